@@ -1,0 +1,28 @@
+"""Bhabhi (Get Away, Thulla): the game, its environments, bots and evaluation."""
+
+from bhabhi_env._batch import Batch
+from bhabhi_env._bots.base import Bot, BotError
+from bhabhi_env._envs import registry as _registry  # noqa: F401
+from bhabhi_env._errors import BhabhiError, IllegalMove
+from bhabhi_env._game import Game
+from bhabhi_env._loading import load_bot
+from bhabhi_env._rules import Rules
+from bhabhi_env._turns import Turns
+from bhabhi_env._view import View
+from bhabhi_env.observation import encode
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Batch",
+    "BhabhiError",
+    "Bot",
+    "BotError",
+    "Game",
+    "IllegalMove",
+    "Rules",
+    "Turns",
+    "View",
+    "encode",
+    "load_bot",
+]

@@ -1,0 +1,1 @@
+"""The players: scripts, networks, search, and adapters for a user's own."""

@@ -1,0 +1,102 @@
+"""What every bot offers, and the adapter that makes a user's callable or object one."""
+
+from types import TracebackType
+from typing import Any, Self
+
+import numpy as np
+
+from bhabhi_env import cards
+from bhabhi_env._errors import BhabhiError
+from bhabhi_env._games import as_actions
+from bhabhi_env._kernels.bits import Array
+from bhabhi_env._turns import Turns
+from bhabhi_env._view import View
+
+
+class BotError(BhabhiError):
+    """A bot raised an error, or answered with something other than a legal move."""
+
+
+class Bot:
+    """A player. It sees views, and never the game."""
+
+    name = "bot"
+    _skips_forced = False  # whether a move with no alternative may be made without asking it
+
+    def choose(self, view: View) -> int:
+        """The move to make in `view`."""
+        return int(self.choose_batch(Turns._of([on_turn(view)]))[0])
+
+    def choose_batch(self, batch: Turns) -> Array:
+        """One move for each position of a `Batch`."""
+        raise NotImplementedError
+
+    def answer(self, request: Any) -> dict[str, Any]:
+        """The reply to one request of the protocol. A bad request gets an error reply."""
+        from bhabhi_env._protocol import answer
+
+        return answer(self, request)
+
+    def close(self) -> None:
+        """Release what the bot holds, such as an outside program."""
+
+    def _reseeded(self, seed: int | None) -> "Bot":
+        """This bot with its own dice, for one repeatable use. The original is untouched."""
+        return self
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<bot {self.name}>"
+
+
+class UserBot(Bot):
+    """A callable `view -> move`, or an object with `choose`, `choose_batch` or both."""
+
+    def __init__(self, player: Any, name: str | None = None) -> None:
+        self.player = player
+        self.name = name or getattr(player, "__name__", type(player).__name__)
+        if not (callable(player) or hasattr(player, "choose") or hasattr(player, "choose_batch")):
+            raise BhabhiError(
+                f"{name or repr(player)} is not a bot: give a spec such as 'counter', a callable "
+                "that maps a view to a move, or an object with choose or choose_batch"
+            )
+
+    def choose(self, view: View) -> int:
+        if hasattr(self.player, "choose_batch") and not hasattr(self.player, "choose"):
+            return super().choose(view)
+        move = self._call(getattr(self.player, "choose", self.player), on_turn(view))
+        try:
+            return cards.parse(move)
+        except BhabhiError as error:
+            raise BotError(f"bot {self.name!r} gave no move: {error}") from None
+
+    def choose_batch(self, batch: Turns) -> Array:
+        if not hasattr(self.player, "choose_batch"):
+            return np.array([self.choose(batch.view(row)) for row in range(batch.size)], np.int64)
+        actions = self._call(self.player.choose_batch, batch)
+        try:
+            return as_actions(actions, batch.size)
+        except BhabhiError as error:
+            raise BotError(f"choose_batch of bot {self.name!r}: {error}") from None
+
+    def _call(self, method: Any, argument: View | Turns) -> Any:
+        try:
+            return method(argument)
+        except Exception as error:
+            raise BotError(f"bot {self.name!r} raised {type(error).__name__}: {error}") from error
+
+
+def on_turn(view: View) -> View:
+    """`view`, if it is one in which a bot can move."""
+    if not isinstance(view, View):
+        raise BhabhiError(f"a bot takes a View, such as game.view(seat), not {type(view).__name__}")
+    if view.to_move != view.seat:
+        raise BhabhiError(f"seat {view.seat} is not to move in this view, so there is no move")
+    return view

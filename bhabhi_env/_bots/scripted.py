@@ -1,0 +1,79 @@
+"""The scripted bots by name. Playthroughs freeze them: a better script gets a new name."""
+
+from typing import Any
+
+import numpy as np
+
+from bhabhi_env._bots.base import Bot, on_turn
+from bhabhi_env._kernels import scripts
+from bhabhi_env._kernels.bits import Array
+from bhabhi_env._state import random_states
+from bhabhi_env._turns import Turns
+from bhabhi_env._view import View
+
+
+def style(kind: int = scripts.WEIGHED, **weights: float) -> Array:
+    """One `STYLE` record, as an array of length 1."""
+    record = np.zeros(1, scripts.STYLE)
+    record["kind"] = kind
+    for name, weight in weights.items():
+        record[name] = weight
+    return record
+
+
+_SHED_HIGH: dict[str, Any] = {"follow_rank": 1, "throw_rank": 1}
+
+YARDSTICKS = {
+    "random": style(scripts.RANDOM),
+    "highest": style(scripts.HIGHEST),
+    "lowest": style(scripts.LOWEST),
+    "tips": style(scripts.TIPS),
+    "counter": style(
+        **_SHED_HIGH, lead_rank=1, lead_short=0.3, throw_short=0.3, lead_risk=2, follow_risk=2
+    ),
+}
+# The kinds of player that a league trains against, with random weights and mistakes.
+LEAGUE_STYLES = {
+    "ducker": style(**_SHED_HIGH, lead_rank=-1, duck=2, lead_void=1),
+    "dumper": style(**_SHED_HIGH, lead_rank=1, lead_void=2),
+    "clearer": style(**_SHED_HIGH, lead_rank=0.3, lead_short=3, throw_short=3, lead_void=3, duck=1),
+    "grudger": style(**_SHED_HIGH, lead_rank=-0.3, lead_void=1, duck=1, grudge=1.5),
+    "taker": style(**_SHED_HIGH, lead_rank=0.5, lead_void=1, duck=0.5, take=0.3),
+}
+# Kept out of all training, to measure on. No league style uses `middle`, `shadow` or `shown`, or
+# prefers long suits.
+HELD_OUT_STYLES = {
+    "middler": style(middle=2, follow_rank=0.3, throw_rank=1.5, duck=1, lead_void=2),
+    "shadower": style(
+        shadow=2, follow_rank=0.5, throw_rank=2.5, lead_rank=-1, lead_risk=1, duck=0.5
+    ),
+    "returner": style(**_SHED_HIGH, shown=1, lead_rank=0.3, lead_risk=3, follow_risk=2),
+    "hoarder": style(
+        **_SHED_HIGH, lead_rank=-0.5, lead_short=-2, throw_short=-1, lead_void=3, duck=1
+    ),
+}
+SCRIPTS = YARDSTICKS | LEAGUE_STYLES | HELD_OUT_STYLES
+
+
+class ScriptedBot(Bot):
+    def __init__(self, name: str, seed: int | None = None) -> None:
+        self.name = name
+        self._rng = random_states(seed, 1, stream=2)
+
+    @property
+    def _style(self) -> Array:
+        return SCRIPTS[self.name]
+
+    def choose(self, view: View) -> int:
+        return int(self._moves(on_turn(view)._sight)[0])
+
+    def choose_batch(self, batch: Turns) -> Array:
+        return self._moves(batch._sights)
+
+    def _moves(self, sights: Array) -> Array:
+        moves = np.empty(len(sights), np.int64)
+        scripts.choose_all(sights, self._style, self._rng, moves)
+        return moves
+
+    def _reseeded(self, seed: int | None) -> Bot:
+        return ScriptedBot(self.name, seed)

@@ -1,0 +1,68 @@
+"""The `bhabhi` command. Each subcommand is a module with `add_arguments` and `run`."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from bhabhi_env import __version__
+from bhabhi_env._errors import BhabhiError, unknown
+
+COMMANDS = {
+    "train": "train a network by self-play",
+    "eval": "measure how often a bot loses",
+    "ladder": "play bots against each other, and rate them",
+    "compare": "say whether one bot is really better than another",
+    "exploit": "train a best response to a bot, and report how well it does",
+    "export": "write a bot as one ONNX or JavaScript file",
+    "bot": "answer move requests as JSON Lines on standard input and output",
+    "serve": "serve the move protocol, and a table to play at in a browser",
+    "play": "play in the terminal",
+    "review": "grade the moves of recorded games",
+}
+MISTAKE, INTERRUPTED = 2, 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BhabhiError(f"{message} (see {self.prog} --help)")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a console that lacks a character
+    try:
+        _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (BhabhiError, OSError) as error:
+        print(f"bhabhi: {error}", file=sys.stderr)
+        return MISTAKE
+    except KeyboardInterrupt:
+        print("bhabhi: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    return 0
+
+
+def _dispatch(arguments: list[str]) -> None:
+    parser = _Parser(prog="bhabhi", description="Train, measure and play Bhabhi bots.")
+    parser.add_argument("--version", action="version", version=f"bhabhi {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    parsers = {
+        name: commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        for name, summary in COMMANDS.items()
+    }
+    if not arguments or arguments[0].startswith("-"):
+        parser.parse_args(arguments)
+        parser.print_help()
+        return
+    name, *rest = arguments
+    if name not in COMMANDS:
+        raise BhabhiError(unknown("command", name, COMMANDS))
+    command = importlib.import_module(f"{__name__}.{name}")
+    command.add_arguments(parsers[name])
+    command.run(parsers[name].parse_intermixed_args(rest))

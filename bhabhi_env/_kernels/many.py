@@ -1,0 +1,118 @@
+"""Kernels that loop over many games. `history[row, i]` is the seat and the move of move `i`."""
+
+from bhabhi_env._kernels.bits import TAKE, Array, lowest, size
+from bhabhi_env._kernels.encoder import encode
+from bhabhi_env._kernels.engine import AT_RANDOM, deal, look, moves_of, play
+from bhabhi_env._kernels.jit import inner_kernel, kernel
+from bhabhi_env._kernels.public import pay
+from bhabhi_env._kernels.state import NOBODY, Record
+
+ALL_LEGAL = -1
+
+
+@inner_kernel
+def is_legal(game: Record, move: int) -> bool:
+    return 0 <= move <= TAKE and moves_of(game) >> move & 1 == 1
+
+
+@inner_kernel
+def forced_move(game: Record) -> int:
+    """The only legal move, or -1 if there is a choice."""
+    legal = moves_of(game)
+    return int(lowest(legal)) if size(legal) == 1 else -1
+
+
+@inner_kernel
+def play_logged(game: Record, move: int, history: Array, picked_up: Array) -> None:
+    """Make a legal move, add it to `history`, and add any pick-up to its seat's tally."""
+    history[game.public.moves, 0] = game.public.to_move
+    history[game.public.moves, 1] = move
+    play(game, move, AT_RANDOM)
+    picked_up[game.public.picker] += game.public.picked_up
+
+
+@inner_kernel
+def redeal(game: Record, history: Array) -> None:
+    for index in range(game.public.moves):
+        history[index, 0] = history[index, 1] = -1
+    deal(game)
+
+
+@kernel
+def deal_rows(games: Array, history: Array, rows: Array) -> None:
+    for row in rows:
+        redeal(games[row], history[row])
+
+
+@kernel
+def play_rows(games: Array, history: Array, picked_up: Array, rows: Array, moves: Array) -> int:
+    """Make one move in each row; or none, and return the index of the first illegal one."""
+    for index in range(len(rows)):
+        if not is_legal(games[rows[index]], moves[index]):
+            return index
+    for index in range(len(rows)):
+        row = rows[index]
+        play_logged(games[row], moves[index], history[row], picked_up[row])
+    return ALL_LEGAL
+
+
+@kernel
+def look_rows(games: Array, rows: Array, seats: Array, sights: Array) -> None:
+    for index in range(len(rows)):
+        look(games[rows[index]], seats[index], sights[index])
+
+
+@kernel
+def results(games: Array, rows: Array, places: Array, rewards: Array) -> None:
+    """Each seat's place from 1 (0 while it is in) and, in a finished game, its reward."""
+    for index in range(len(rows)):
+        public = games[rows[index]].public
+        for place in range(public.placed):
+            places[index, public.places[place]] = place + 1
+        if public.to_move == NOBODY:
+            pay(public, rewards[index])
+
+
+@kernel
+def step(
+    games: Array,
+    history: Array,
+    actions: Array,
+    sights: Array,
+    observations: Array,
+    masks: Array,
+    to_move: Array,
+    lengths: Array,
+    rewards: Array,
+    done: Array,
+    picked_up: Array,
+    got_away: Array,
+    places: Array,
+    stopped: Array,
+) -> int:
+    """`Batch.step`. Returns `ALL_LEGAL`, or the first row with an illegal action."""
+    for row in range(len(games)):
+        if not is_legal(games[row], actions[row]):
+            return row
+    for row in range(len(games)):
+        game = games[row]
+        public = game.public
+        were_in = public.in_game
+        for seat in range(rewards.shape[1]):
+            rewards[row, seat] = picked_up[row, seat] = 0
+            places[row, seat] = -1
+        play_logged(game, actions[row], history[row], picked_up[row])
+        for seat in range(rewards.shape[1]):
+            got_away[row, seat] = (were_in & ~public.in_game) >> seat & 1
+        for place in range(public.placed):
+            places[row, place] = public.places[place]
+        done[row] = public.to_move == NOBODY
+        stopped[row] = public.stopped
+        if done[row]:
+            pay(public, rewards[row])
+            redeal(game, history[row])
+        to_move[row] = public.to_move
+        lengths[row] = public.moves
+        look(game, public.to_move, sights[row])
+        encode(sights[row], observations[row], masks[row])
+    return ALL_LEGAL

@@ -1,0 +1,83 @@
+"""From a spec to a bot."""
+
+import importlib
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from bhabhi_env._bots.base import Bot, UserBot
+from bhabhi_env._bots.policy import NetworkBot
+from bhabhi_env._bots.scripted import SCRIPTS, ScriptedBot
+from bhabhi_env._checkpoint import SB3_MODEL_FILE, champion_path, load_network
+from bhabhi_env._errors import BhabhiError, require, unknown
+
+BotLike = Any  # a spec, a path, a bot, a callable, or an object with `choose` or `choose_batch`
+
+NAMES = (*SCRIPTS, "champion", "champion+search")
+_SEARCH = re.compile(r"(?P<base>.+)\+search(?::(?P<budget>[^\\/]*))?")
+_IMPORT = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
+
+
+def load_bot(spec: BotLike, seed: int | None = None) -> Bot:
+    """A bot with `choose(view)` and `choose_batch(batch)`. docs/bots.md lists the specs.
+
+    `seed` makes a bot that uses chance repeatable. A bot is returned as it is.
+    """
+    if isinstance(spec, Bot):
+        return spec
+    if isinstance(spec, os.PathLike):
+        return _from_path(Path(spec))
+    if not isinstance(spec, str):
+        return UserBot(spec)
+    if spec in SCRIPTS:
+        return ScriptedBot(spec, seed)
+    if spec == "champion":
+        return NetworkBot(load_network(champion_path())[0], spec)
+    if spec.startswith(("cmd:", "http://", "https://")):
+        from bhabhi_env._bots.outside import outside_bot
+
+        return outside_bot(spec)
+    if searching := _SEARCH.fullmatch(spec):
+        from bhabhi_env._bots.search import with_search
+
+        return with_search(load_bot(searching["base"], seed), searching["budget"], seed)
+    if spec and os.path.exists(os.path.expanduser(spec)):
+        return _from_path(Path(spec))
+    if _IMPORT.fullmatch(spec):
+        return _from_module(spec)
+    if Path(spec).suffix or re.search(r"[\\/]", spec):
+        raise BhabhiError(f"cannot load the bot {spec}: there is no such file or folder")
+    raise BhabhiError(f"{unknown('bot', spec, NAMES)}, a path, or package.module:name")
+
+
+def _from_path(path: Path) -> Bot:
+    name, path = str(path), path.expanduser()
+    if not path.exists():
+        raise BhabhiError(f"cannot load the bot {name}: there is no such file or folder")
+    if (path / SB3_MODEL_FILE).is_file():
+        path /= SB3_MODEL_FILE
+    if path.is_file() and path.suffix.lower() == ".zip":
+        bot: Bot = require("bhabhi_training.sb3._loading", "train").load_zip(path, name)
+        return bot
+    if path.is_file() and path.suffix.lower() == ".onnx":
+        from bhabhi_env._bots.onnx import OnnxBot
+
+        return OnnxBot(path, name)
+    return NetworkBot(load_network(path)[0], name)
+
+
+def _from_module(spec: str) -> Bot:
+    module, _, attribute = spec.partition(":")
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())  # a console script, unlike `python -m`, does not look there
+    try:
+        player: Any = importlib.import_module(module)
+        for part in attribute.split("."):
+            player = getattr(player, part)
+        if isinstance(player, type):
+            player = player()
+    except Exception as error:
+        raise BhabhiError(f"cannot load the bot {spec}: {type(error).__name__}: {error}") from error
+    return player if isinstance(player, Bot) else UserBot(player, spec)

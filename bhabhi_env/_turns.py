@@ -1,0 +1,83 @@
+"""What `choose_batch` is given: many positions, each as its seat to move sees it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from bhabhi_env._errors import whole_number
+from bhabhi_env._kernels import encoder, layout, state
+from bhabhi_env._kernels.bits import MOVES, Array
+from bhabhi_env._rules import Rules
+from bhabhi_env._view import View
+
+
+class Turns:
+    """Many positions, each seen from its seat to move. A `Batch` is one that can also step.
+
+    Evaluation and the environments give a bot only the positions in which it is to move, so
+    `size` changes from call to call.
+    """
+
+    def __init__(self, tables: Sequence[Rules], sights: Array, log: Array, rows: Array) -> None:
+        """Position `i` is `sights[i]`, with the rules `tables[rows[i]]` and moves `log[rows[i]]`."""
+        self._tables, self._sights, self._log, self._rows = tables, sights, log, rows
+
+    @staticmethod
+    def _of(views: Sequence[View]) -> "Turns":
+        longest = max(len(view._history) for view in views)
+        padded = b"".join(view._history.ljust(longest, b"\xff") for view in views)
+        log = np.frombuffer(padded, np.int8).reshape(len(views), longest // 2, 2)
+        sights = np.frombuffer(bytearray().join(v._sight.tobytes() for v in views), state.SIGHT)
+        return Turns([view.rules for view in views], sights, log, np.arange(len(views)))
+
+    @property
+    def size(self) -> int:
+        return len(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @property
+    def rules(self) -> Rules:
+        """The rules of the first position. Where tables differ, use `view(i).rules`."""
+        return self._tables[self._rows[0]]
+
+    @cached_property
+    def observations(self) -> Array:
+        """int8, `(size, observation.SIZE)`."""
+        return self._encoded[0]
+
+    @cached_property
+    def masks(self) -> Array:
+        """int8, `(size, 53)`: 1 for each legal move."""
+        return self._encoded[1]
+
+    @cached_property
+    def to_move(self) -> Array:
+        """The seat to move in each position."""
+        return self._sights["seat"].copy()
+
+    @cached_property
+    def history(self) -> Array:
+        """int8, `(size, max_moves, 2)`: the seat and the move of each move, padded with -1."""
+        return np.asarray(self._log[self._rows])
+
+    @cached_property
+    def lengths(self) -> Array:
+        """The number of moves in each row of `history`."""
+        return self._sights["public"]["moves"].astype(np.int64)
+
+    def view(self, index: int) -> View:
+        """Position `index` as a `View`."""
+        index = whole_number("the index of a game", index, -self.size, self.size - 1) % self.size
+        row, sight = self._rows[index], self._sights[index : index + 1].copy()
+        moves = self._log[row, : sight["public"]["moves"][0]]
+        return View(self._tables[row], sight, moves.tobytes())
+
+    @cached_property
+    def _encoded(self) -> tuple[Array, Array]:
+        observations = np.empty((self.size, layout.SIZE), np.int8)
+        masks = np.empty((self.size, MOVES), np.int8)
+        encoder.encode_all(self._sights, observations, masks)
+        return observations, masks

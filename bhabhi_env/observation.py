@@ -1,0 +1,102 @@
+"""The observation: `encode` a view, find its parts with `SLICES`, and `decode` it to read it."""
+
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from bhabhi_env import cards
+from bhabhi_env._errors import BhabhiError
+from bhabhi_env._kernels import encoder, layout
+from bhabhi_env._kernels.bits import MOVES, Array
+from bhabhi_env._view import View
+
+__all__ = ["HIGH", "SHAPES", "SIZE", "SLICES", "VERSION", "decode", "encode", "split"]
+
+VERSION = 0
+"""The 0 of `bhabhi_v0`. Checkpoints carry it."""
+
+SIZE = layout.SIZE
+SHAPES = MappingProxyType(layout.SHAPES)
+SLICES = MappingProxyType(
+    {name: slice(*layout.STARTS[index : index + 2]) for index, name in enumerate(SHAPES)}
+)
+
+_PILES = ("hand", "trick", "discards", "known")
+HIGH = np.concatenate(
+    [np.full(shape, 1 + (name in _PILES), np.int8).ravel() for name, shape in SHAPES.items()]
+)
+"""The largest value of each element. The smallest is 0."""
+HIGH.flags.writeable = False
+
+_HABIT_NAMES = (
+    *("ducked", "overtook", "rose", "fell"),
+    *("led_high", "led_low", "threw_low", "led_into_void"),
+)
+_FLAG_NAMES = {
+    "phase": layout.PHASE_FLAGS,
+    "rules": layout.RULE_FLAGS,
+    "not_given": layout.MISSING_FLAGS,
+}
+
+
+def encode(view: View) -> tuple[Array, Array]:
+    """The int8 `(observation, mask)` that the environments give for this view."""
+    if not isinstance(view, View):
+        raise BhabhiError(
+            f"encode takes a View, such as game.view(seat), not {type(view).__name__}"
+        )
+    observations, masks = np.empty((1, SIZE), np.int8), np.empty((1, MOVES), np.int8)
+    encoder.encode_all(view._sight, observations, masks)
+    return observations[0], masks[0]
+
+
+def split(observations: Any) -> dict[str, Any]:
+    """The named parts of one or many observations (numpy or torch), each in its own shape."""
+    *leading, size = observations.shape or (0,)
+    if size != SIZE:
+        raise BhabhiError(f"an observation has {SIZE} values, but this has {size}")
+    return {
+        name: observations[..., SLICES[name]].reshape(*leading, *shape)
+        for name, shape in SHAPES.items()
+    }
+
+
+def decode(observation: Array) -> dict[str, Any]:
+    """One observation in words, for debugging. Seat 0 is the viewer, and 1 the seat after it."""
+    if np.ndim(observation) != 1:
+        raise BhabhiError(f"decode takes one observation, not shape {np.shape(observation)}")
+    parts = split(np.asarray(observation).astype(int))
+    seats = range(parts["in_game"].sum() + parts["got_away"].sum())
+    habits = [f"{_HABIT_NAMES[habit]}>={times}" for habit, times in layout.HABIT_STEPS]
+    texts = [cards.text(card) for card in range(52)]
+
+    def listed(values: Array, names: Any) -> list[Any]:
+        return [name for name, copies in zip(names, values, strict=False) for _ in range(copies)]
+
+    def only(part: str, names: Any) -> Any:
+        return next(iter(listed(parts[part], names)), None)
+
+    def count(seat: int) -> int | None:
+        hidden = parts["not_given"][-1] and seat and parts["in_game"][seat]
+        held = int(parts["counts"][seat] @ (1 << np.arange(layout.COUNT_BITS)))
+        return None if hidden and not held else held
+
+    def last_played(seat: int) -> dict[str, str]:
+        levels = parts["last_played"][seat] @ (1, 2)
+        words = ("", "low", "high", "middle")
+        return {cards.SUITS[suit]: words[level] for suit, level in enumerate(levels) if level}
+
+    return {
+        **{part: listed(parts[part], texts) for part in ("hand", "trick", "discards")},
+        "top_card": only("top_card", texts),
+        "led_suit": only("led_suit", cards.SUITS),
+        "known": [listed(parts["known"][seat], texts) for seat in seats],
+        "voids": [listed(parts["voids"][seat], cards.SUITS) for seat in seats],
+        "counts": [count(seat) for seat in seats],
+        "last_played": [last_played(seat) for seat in seats],
+        "habits": [listed(parts["habits"][seat], habits) for seat in seats],
+        **{part: listed(parts[part], seats) for part in ("in_game", "got_away")},
+        **{part: only(part, seats) for part in ("to_move", "top_seat")},
+        **{part: listed(parts[part], names) for part, names in _FLAG_NAMES.items()},
+    }
