@@ -1,0 +1,22 @@
+"""What one server allows. docs/table.md states these."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Limits:
+    rooms: int = 1_000
+    connections: int = 4_000
+    name_length: int = 20
+    message_bytes: int = 2_048
+    messages_per_second: float = 20
+    message_burst: int = 60
+    unsent_messages: int = 2_500  # a browser further behind than this is made to reconnect
+    idle_seconds: float = 30 * 60  # a room in which nobody has done anything closes
+    deserted_seconds: float = 60  # a full server may close a room that is empty for this long
+    unseated_seconds: float = 30  # a connection that takes no seat closes
+    host_seconds: float = 15  # an absent host is replaced
+    record_bytes: int = 256 * 1024
+    record_moves: int = 4_000
+    reviews: int = 8  # at once
+    time_scale: float = 1.0  # multiplies the bots' pauses and the turn timer
