@@ -4,6 +4,7 @@ from bhabhi_env._batch import Batch
 from bhabhi_env._bots.base import Bot, BotError
 from bhabhi_env._envs import registry as _registry  # noqa: F401
 from bhabhi_env._errors import BhabhiError, IllegalMove
+from bhabhi_env._evaluation.evaluate import Evaluation, evaluate
 from bhabhi_env._game import Game
 from bhabhi_env._loading import load_bot
 from bhabhi_env._rules import Rules
@@ -18,11 +19,13 @@ __all__ = [
     "BhabhiError",
     "Bot",
     "BotError",
+    "Evaluation",
     "Game",
     "IllegalMove",
     "Rules",
     "Turns",
     "View",
     "encode",
+    "evaluate",
     "load_bot",
 ]

@@ -1,0 +1,1 @@
+"""Measuring bots: one alone, two on the same deals, or many in a ladder."""

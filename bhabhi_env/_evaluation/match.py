@@ -1,0 +1,171 @@
+"""Playing one bot against others on a seed's deals, each deal from every seat."""
+
+import contextlib
+import os
+import secrets
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bhabhi_env._arena import IDLE, Arena
+from bhabhi_env._bots.base import Bot, UserBot
+from bhabhi_env._bots.policy import PolicyBot
+from bhabhi_env._bots.scripted import ScriptedBot
+from bhabhi_env._errors import BhabhiError, whole_number
+from bhabhi_env._kernels.bits import Array
+from bhabhi_env._loading import BotLike, load_bot
+from bhabhi_env._rules import Rules, RulesLike, as_rules
+from bhabhi_env._state import random_states
+
+# Streams of a seed that nothing else uses, so that no training run has met these deals.
+_DEALS, _SCRIPT_DICE, _BOT_SEEDS = (0xE7A1 << 48 | stream for stream in range(3))
+
+_BLOCK = 2048  # deals in memory at a time
+_SLOW_BLOCK = 32  # for bots that gain nothing from a batch, so that progress shows
+_HISTORY_MOVES = 1 << 24  # room for moves in one arena: caps it under a large `max_moves`
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """The first `deals` deals of `seed`. A longer schedule begins with the same ones."""
+
+    rules: Rules
+    deals: int
+    seed: int
+
+    @classmethod
+    def of(cls, rules: RulesLike | None, games: int, seed: int | None) -> "Schedule":
+        """From a user's arguments. `games` is rounded up to whole deals."""
+        table = as_rules(rules)
+        deals = -(-whole_number("games", games, 1) // table.players)
+        return cls(table, deals, whole_number("seed", _or_fresh(seed), 0))
+
+    @property
+    def games(self) -> int:
+        return self.deals * self.rules.players
+
+    def blocks(self) -> Iterator[range]:
+        return _pieces(range(self.deals), _BLOCK)
+
+    def states(self, stream: int, start: int, count: int) -> Array:
+        """Generator states number `start` and on, at a cost that does not grow with `start`."""
+        source = np.random.PCG64(random_states(self.seed, 2, stream))
+        return np.asarray(source.advance(start).random_raw(count))
+
+
+@dataclass(frozen=True)
+class Played:
+    """One finished game of each of `deals`, with the measured bot in `seat`."""
+
+    deals: range
+    seat: int
+    hands: Array  # as dealt: (deals, players, 2)
+    arena: Arena  # which the next seat's games will overwrite
+
+
+class Match:
+    """`bot` against `opponents`, who sit clockwise from it.
+
+    The seats of one deal are played one after another, so no batch holds two hands of a deal.
+    The bot is never asked about an opponent's position in the same call as its own, even if both
+    are one object.
+    """
+
+    def __init__(self, bot: Bot, opponents: Sequence[Bot], schedule: Schedule) -> None:
+        self.schedule = schedule
+        self.names = [player.name for player in (bot, *opponents)]
+        self.stopped = 0
+        distinct = {id(opponent): opponent for opponent in opponents}
+        self._clockwise = [0, *(1 + list(distinct).index(id(other)) for other in opponents)]
+        players = [bot, *distinct.values()]
+        seeds = schedule.states(_BOT_SEEDS, 0, len(players)).tolist()
+        self._bots = [player._reseeded(seed) for player, seed in zip(players, seeds, strict=True)]
+        rows = _BLOCK if all(map(_gains_from_batches, self._bots)) else _SLOW_BLOCK
+        self._rows = min(rows, _HISTORY_MOVES // schedule.rules.max_moves)
+
+    def play(
+        self,
+        deals: range,
+        advanced: Callable[[int], object],
+        finished: Callable[[Played], object] | None = None,
+    ) -> Array:
+        """The bot's place, from 1, as `(deals, seats)`. `advanced` is told of games as they end."""
+        pieces = _pieces(deals, self._rows)
+        return np.concatenate([self._from_every_seat(part, advanced, finished) for part in pieces])
+
+    def _from_every_seat(
+        self,
+        deals: range,
+        advanced: Callable[[int], object],
+        finished: Callable[[Played], object] | None,
+    ) -> Array:
+        schedule, size, players = self.schedule, len(deals), len(self.names)
+        arena = Arena([schedule.rules] * size, self._bots, schedule.seed)
+        shuffles = schedule.states(_DEALS, deals.start, size)
+        dice = schedule.states(_SCRIPT_DICE, deals.start * players, size * players)
+        places = np.empty((size, players), np.int64)
+        for seat in range(players):
+            arena.state["rng"][:, 0], arena.state["bot_rng"][:, 0] = shuffles, dice[seat::players]
+            arena.start(arena.rows, np.tile(np.roll(self._clockwise, seat), (size, 1)))
+            hands = arena.state["hands"][:, :players].copy()
+            _play_out(arena, advanced)
+            places[:, seat] = arena.results(arena.rows)[0][:, seat]
+            self.stopped += int(arena.state["public"]["stopped"].sum())
+            if finished:
+                finished(Played(deals, seat, hands, arena))
+        return places
+
+
+def opened(spec: BotLike, stack: contextlib.ExitStack) -> Bot:
+    """The bot for `spec`. `stack` closes one that is loaded here, and never the caller's own."""
+    bot = load_bot(spec)
+    return stack.enter_context(bot) if isinstance(spec, str | os.PathLike) else bot
+
+
+def opened_opponents(against: BotLike, rules: Rules, stack: contextlib.ExitStack) -> list[Bot]:
+    """A bot for each other seat, from one entry or a list. A repeated entry is loaded once."""
+    seats = rules.players - 1
+    listed = against if isinstance(against, list | tuple) else [against] * seats
+    if len(listed) != seats:
+        raise BhabhiError(
+            f"a table of {rules.players} takes one opponent for all other seats, or a list of "
+            f"{seats}, clockwise from the bot; this list has {len(listed)}"
+        )
+    keys = [spec if isinstance(spec, str | os.PathLike) else id(spec) for spec in listed]
+    bots = {key: opened(spec, stack) for key, spec in dict(zip(keys, listed, strict=True)).items()}
+    return [bots[key] for key in keys]
+
+
+def progress_bar(games: int, wanted: bool, stack: contextlib.ExitStack) -> Callable[[int], object]:
+    """A function to call with each number of games finished. It draws only on a terminal."""
+    if not (wanted and sys.stderr and sys.stderr.isatty()):
+        return lambda _: None
+    from tqdm import tqdm
+
+    bar = tqdm(total=games, unit=" games", delay=2, leave=False, miniters=0, smoothing=0)
+    return stack.enter_context(bar).update
+
+
+def _play_out(arena: Arena, advanced: Callable[[int], object]) -> None:
+    running = arena.size
+    while running:
+        arena.run_scripts()
+        before, running = running, int(np.count_nonzero(arena.waiting != IDLE))
+        advanced(before - running)
+        arena.ask_bots()
+
+
+def _gains_from_batches(bot: Bot) -> bool:
+    if isinstance(bot, UserBot):
+        return hasattr(bot.player, "choose_batch")
+    return isinstance(bot, ScriptedBot | PolicyBot)
+
+
+def _pieces(whole: range, size: int) -> Iterator[range]:
+    return (range(at, min(at + size, whole.stop)) for at in range(whole.start, whole.stop, size))
+
+
+def _or_fresh(seed: int | None) -> int:
+    return secrets.randbits(32) if seed is None else seed

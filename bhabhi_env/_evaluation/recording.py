@@ -1,0 +1,48 @@
+"""Writing the games of a match as a file of records."""
+
+import contextlib
+import json
+import os
+from collections.abc import Callable, Iterator
+
+from bhabhi_env import cards
+from bhabhi_env._evaluation.match import Match, Played
+from bhabhi_env._evaluation.outputs import checked_output
+from bhabhi_env._files import replacing
+from bhabhi_env._record import GameRecord
+from bhabhi_env._state import pile_cards
+
+_TEXTS = [cards.text(move) for move in range(cards.TAKE + 1)]
+
+
+@contextlib.contextmanager
+def recorder(
+    match: Match, name: str | os.PathLike[str], overwrite: bool
+) -> Iterator[Callable[[Played], None]]:
+    """A function that takes finished games. The file appears, whole, when the block ends well."""
+    by_seat: list[list[bytes]] = []
+
+    def keep(played: Played) -> None:
+        by_seat.append(list(_lines(match, played)))
+        if len(by_seat) == len(match.names):
+            file.writelines(line for deal in zip(*by_seat, strict=True) for line in deal)
+            by_seat.clear()
+
+    with replacing(checked_output(name, overwrite)) as file:
+        yield keep
+        checked_output(name, overwrite)  # another program may have taken the name since
+
+
+def _lines(match: Match, played: Played) -> Iterator[bytes]:
+    blank = GameRecord(match.schedule.rules, [], None, []).to_json()
+    seats = match.names[-played.seat :] + match.names[: -played.seat]
+    meta = {"seats": seats, "bot_seat": played.seat, "seed": match.schedule.seed}
+    lengths = played.arena.state["public"]["moves"].tolist()
+    for row, deal in enumerate(played.deals):
+        moves = played.arena.history[row, : lengths[row], 1].tolist()
+        record = blank | {
+            "hands": [[_TEXTS[card] for card in pile_cards(pile)] for pile in played.hands[row]],
+            "moves": [_TEXTS[move] for move in moves],
+            "meta": meta | {"deal": deal},
+        }
+        yield json.dumps(record, separators=(",", ":")).encode() + b"\n"
