@@ -11,6 +11,9 @@ from bhabhi_env._kernels.bits import Array
 class Learner(Protocol):
     """Built as `Learner(config, cluster)`. The loop owns the folder, the clock and the logs."""
 
+    def start_from(self, weights: Mapping[str, Array]) -> None:
+        """Take the weights of the network that `config.init` names, before the first update."""
+
     def update(self, number: int, progress: float) -> tuple[int, dict[str, float]]:
         """Play and learn once. Return the learner's moves, and scalars for TensorBoard.
 

@@ -1,0 +1,71 @@
+"""`bhabhi train`."""
+
+import argparse
+from typing import Any
+
+from bhabhi_env import evaluate
+from bhabhi_env._bots.scripted import YARDSTICKS
+from bhabhi_env._cli import options
+from bhabhi_env._errors import require, whole_number
+
+_FLAGS = ("rules", "players", "seed", "minutes", "steps", "threads", "device", "init")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "config", nargs="?", metavar="CONFIG", help="a TOML file, or a name from configs/"
+    )
+    add_run_options(parser, minutes="2, or as the config says", games=4000)
+    parser.add_argument("--init", metavar="BOT", help="start from this network's weights")
+
+
+def add_run_options(parser: argparse.ArgumentParser, minutes: str, games: int) -> None:
+    parser.add_argument(
+        "--out", metavar="DIR", help="the run's folder (default: a new one in runs)"
+    )
+    budget = parser.add_mutually_exclusive_group()
+    budget.add_argument("--minutes", type=float, metavar="M", help=f"default {minutes}")
+    budget.add_argument(
+        "--steps", type=int, metavar="N", help="stop after N moves; such a run repeats exactly"
+    )
+    parser.add_argument("--resume", action="store_true", help="go on with the run in --out")
+    parser.add_argument("--device", help="auto (default), cpu, cuda, cuda:N or mps")
+    parser.add_argument("--threads", type=int, metavar="N", help="default: one a core, up to 4")
+    parser.add_argument(
+        "--games",
+        type=int,
+        default=games,
+        metavar="N",
+        help=f"games for each closing measurement (default {games})",
+    )
+    options.add_rules(parser, "a config value (ppo.clip=0.1) or a rule option")
+    options.add_json(parser)
+
+
+def overrides(args: argparse.Namespace) -> dict[str, Any]:
+    given = {flag: getattr(args, flag, None) for flag in _FLAGS}
+    return options.settings(args) | {key: v for key, v in given.items() if v is not None}
+
+
+def run(args: argparse.Namespace) -> None:
+    games = whole_number("--games", args.games, 0)
+    trainer = require("bhabhi_training._train", "train")
+    done = trainer.run_training(args.config, args.out, args.resume, overrides(args), quiet=False)
+    if not done.cluster.is_chief:
+        return
+    folder, tally, rules = done.folder.path, done.tally, done.config.rules
+    results = {name: evaluate(folder, name, rules, games) for name in YARDSTICKS if games}
+    if args.json:
+        against = {name: result.to_dict() for name, result in results.items()}
+        summary = {"out": str(folder), "moves": tally.moves, "seconds": tally.seconds}
+        options.print_json(summary | {"against": against})
+        return
+    print(f"Saved {folder} after {tally.moves:,} moves in {tally.seconds:.0f} s.")
+    if results:
+        print(f"Games lost by one seat of {rules.players} (chance is {1 / rules.players:.1%}):")
+    for name, result in results.items():
+        low, high = result.interval
+        print(
+            f"  against {name:8} {result.loss_rate:6.1%}   "
+            f"(95% interval {low:.1%} to {high:.1%}, {result.games:,} games)"
+        )
