@@ -1,9 +1,13 @@
 """Registers the environments by name."""
 
 import gymnasium
+import pettingzoo
 
 gymnasium.register(
     "Bhabhi-v0",
     entry_point="bhabhi_env._envs.single:BhabhiEnv",
     vector_entry_point="bhabhi_env._envs.vector:BhabhiVectorEnv",
 )
+
+if hasattr(pettingzoo, "register"):  # from 1.27 on
+    pettingzoo.register("aec", "bhabhi/bhabhi-v0", "bhabhi_env.bhabhi_v0:env")

@@ -1,0 +1,203 @@
+"""The PettingZoo AEC environment."""
+
+import random
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from bhabhi_env import cards, observation
+from bhabhi_env._envs import render
+from bhabhi_env._errors import BhabhiError, IllegalMove, unknown
+from bhabhi_env._game import Game
+from bhabhi_env._kernels import encoder, engine, state
+from bhabhi_env._kernels.bits import MOVES, Array
+from bhabhi_env._rules import RulesLike, as_rules
+
+_INT8 = np.dtype(np.int8)
+_STATE_HIGH = np.concatenate([observation.HIGH, np.full(state.SEATS * 52, 2, np.int8)])
+_NO_GAME = "there is no game yet: call env.reset() first"
+
+
+class BhabhiAECEnv(AECEnv):  # type: ignore[misc]
+    """Every seat is an agent, `player_0` and on, and all of them terminate when the game ends.
+
+    `rules` is a preset's name or a `Rules`, and `options` such as `players=5` override it. An
+    illegal action ends the game with -1 for the offender, or raises `IllegalMove` if `strict`.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {
+        "name": "bhabhi_v0",
+        "render_modes": list(render.MODES),
+        "render_fps": render.FPS,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self,
+        rules: RulesLike | None = "getaway",
+        *,
+        render_mode: str | None = None,
+        strict: bool = False,
+        **options: Any,
+    ) -> None:
+        self.rules = as_rules(rules, **options)
+        self.render_mode = render.checked_mode(render_mode)
+        self.strict = strict
+        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.observation_spaces = {agent: _observation_space() for agent in self._seats}
+        self.action_spaces: dict[str, spaces.Discrete[Any]] = {
+            agent: spaces.Discrete(MOVES) for agent in self._seats
+        }
+        self.state_space = spaces.Box(0, _STATE_HIGH, dtype=np.int8)
+        self.agents: list[str] = []
+        self.agent_selection = self.possible_agents[0]
+        self._game: Game | None = None
+        self._live = False  # whether a game is under way; an illegal action ends it too
+        self._seeds: random.Random | None = None  # for the resets after a seeded one
+        self._scratch = np.zeros(1, state.SIGHT)
+        self._warned = False
+        self._stepped = False  # since `agent_iter` last gave an agent
+
+    @property
+    def game(self) -> Game:
+        """The game, with every hand. For a bot, take `game.view(seat)`."""
+        if self._game is None:
+            raise BhabhiError(_NO_GAME)
+        return self._game
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> "spaces.Discrete[Any]":
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Deal as `Game(rules, seed)` does, or start from `options["hands"]` and `["leader"]`."""
+        options = options or {}
+        seeds = self._seeds if seed is None else None
+        game_seed = seeds.getrandbits(64) if seeds else seed
+        self._game = Game(self.rules, game_seed, options.get("hands"), options.get("leader"))
+        if seed is not None:
+            self._seeds = random.Random(int(seed))
+        self._live = self._stepped = True
+        self.agents = agents = self.possible_agents[:]
+        self.agent_selection = agents[self._game._seat]
+        self._skip_agent_selection = None
+        self.rewards = dict.fromkeys(agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(agents, 0.0)
+        self.terminations = dict.fromkeys(agents, False)
+        self.truncations = dict.fromkeys(agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in agents}
+        if self.render_mode == "human":
+            self.render()
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        if self._game is None:
+            raise BhabhiError(_NO_GAME)
+        while self.agents and max_iter > 0:
+            max_iter -= 1
+            self._stepped = False
+            yield self.agent_selection
+            if not self._stepped and self.agents:
+                raise BhabhiError("call env.step(...) in each round of the agent_iter loop")
+
+    def observe(self, agent: str) -> dict[str, Array]:
+        seat = self._seats.get(agent)
+        if seat is None:
+            raise BhabhiError(unknown("agent", agent, self._seats))
+        values, mask = np.empty(observation.SIZE, _INT8), np.empty(MOVES, _INT8)
+        encoder.observe_one((self._game or self.game)._state, seat, self._scratch, values, mask)
+        if not self._live:
+            mask[:] = 0
+        return {"observation": values, "action_mask": mask}
+
+    def step(self, action: Any) -> None:
+        self._stepped = True
+        game = self._game or self.game
+        if not self._live:
+            return self._retire(action)
+        if type(action) is np.int64:
+            action = int(action)
+        try:
+            game._play(action, engine.AT_RANDOM)
+        except IllegalMove as error:
+            self._forfeit(action, error)
+        else:
+            if game._seat == state.NOBODY:
+                self._finish(game)
+            else:
+                self.agent_selection = self.possible_agents[game._seat]
+        if self.render_mode == "human":
+            self.render()
+
+    def state(self) -> Array:
+        """For centralised critics: `player_0`'s observation, then 12 rows of 52 for the hands."""
+        piles = self.game._state["hands"][0]
+        hands = (piles[:, :, None] >> np.arange(52) & 1).sum(axis=1, dtype=np.int8)
+        return np.concatenate([self.observe("player_0")["observation"], hands.ravel()])
+
+    def render(self) -> str | Array | None:
+        if self.render_mode is None:
+            warnings.warn("render() does nothing unless render_mode is given", stacklevel=2)
+        return render.render(self.game, self.render_mode)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _finish(self, game: Game) -> None:
+        places, stopped = game.places, game.stopped
+        infos = [{"place": places.index(s) + 1, "stopped": stopped} for s in range(len(places))]
+        self._terminate(game.rewards, infos)
+
+    def _forfeit(self, action: Any, error: IllegalMove) -> None:
+        if self.strict or not _is_move(action):
+            raise error
+        if not self._warned:
+            warnings.warn(
+                f"An illegal action ended the game with -1 for {self.agent_selection}: {error}. "
+                'Choose among the moves that observation["action_mask"] allows, as '
+                "sb3_contrib.MaskablePPO does, or pass strict=True to raise an error.",
+                stacklevel=3,
+            )
+            self._warned = True
+        offended = [agent == self.agent_selection for agent in self.agents]
+        self._terminate([-1.0 if x else 0.0 for x in offended], [{"illegal": x} for x in offended])
+
+    def _terminate(self, rewards: list[float], infos: list[dict[str, Any]]) -> None:
+        self._live = False
+        self.rewards = dict(zip(self.agents, rewards, strict=True))
+        self._cumulative_rewards = self.rewards.copy()
+        self.terminations = dict.fromkeys(self.agents, True)
+        self.infos = dict(zip(self.agents, infos, strict=True))
+
+    def _retire(self, action: Any) -> None:
+        if not self.agents:
+            warnings.warn("step() does nothing once every agent is done: reset()", stacklevel=3)
+        elif action is None:
+            self._was_dead_step(None)
+        else:
+            raise IllegalMove(f"the game is over, so the only action is None, not {action!r}")
+
+    def __setstate__(self, values: dict[str, Any]) -> None:
+        vars(self).update(values)
+        self._scratch = np.zeros(1, state.SIGHT)
+
+
+def _observation_space() -> spaces.Dict:
+    return spaces.Dict(
+        observation=spaces.Box(0, observation.HIGH.copy(), dtype=np.int8),
+        action_mask=spaces.Box(0, 1, (MOVES,), np.int8),
+    )
+
+
+def _is_move(action: Any) -> bool:
+    try:
+        cards.parse(action)
+    except BhabhiError:
+        return False
+    return True
