@@ -1,0 +1,90 @@
+"""Who plays against the learner: one bot, a list of them, or pools to draw from."""
+
+import math
+import numbers
+import os
+import sys
+from collections.abc import Mapping, Set
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bhabhi_env._bots.base import Bot
+from bhabhi_env._errors import BhabhiError, require
+from bhabhi_env._kernels.bits import Array
+from bhabhi_env._loading import BotLike, load_bot
+
+Opponents = Any  # a bot or a model; a pool, `{bot: weight}`; or a list of either, clockwise
+
+
+class Member(NamedTuple):
+    bot: Bot
+    owned: bool  # loaded from a spec here, and so to be closed here
+
+    def close(self) -> None:
+        if self.owned:
+            self.bot.close()
+
+
+class Lineup(NamedTuple):
+    members: list[Member]
+    odds: Array  # [k, i]: the chance that one of `members[: i + 1]` is k + 1 seats on
+
+
+def load_lineup(opponents: Opponents, players: int) -> Lineup:
+    """Check `opponents`, and load each bot in it once."""
+    listed = opponents if isinstance(opponents, list | tuple) else [opponents] * (players - 1)
+    if len(listed) != players - 1:
+        raise BhabhiError(
+            f"a list of opponents has one for each other seat, clockwise from the learner: "
+            f"{players - 1} with {players} players, not {len(listed)}. To draw them from a pool, "
+            "give weights, such as {'counter': 3, 'random': 1}"
+        )
+    pools = [_pool(entry) for entry in listed]
+    specs = {_key(spec): spec for pool in pools for spec, _ in pool}
+    weights = np.zeros((players - 1, len(specs)))
+    for seat, pool in enumerate(pools):
+        for spec, weight in pool:
+            weights[seat, list(specs).index(_key(spec))] += weight
+    totals = (weights / weights.max(axis=1, keepdims=True)).cumsum(axis=1)
+    members: list[Member] = []
+    try:
+        for spec in specs.values():
+            members.append(Member(_load(spec), isinstance(spec, str | os.PathLike)))
+    except BhabhiError:
+        for member in members:
+            member.close()
+        raise
+    return Lineup(members, totals / totals[:, -1:])
+
+
+def _pool(entry: Any) -> list[tuple[BotLike, float]]:
+    if isinstance(entry, Set):  # its order changes from run to run, so a seed would not repeat
+        raise BhabhiError("a pool of opponents is a dict of weights: use dict.fromkeys(bots, 1)")
+    if not isinstance(entry, Mapping):
+        return [(entry, 1.0)]
+    for spec, weight in entry.items():
+        if not isinstance(weight, numbers.Real) or not 0 <= float(weight) < math.inf:
+            raise BhabhiError(
+                f"the weight of the opponent {spec!r} must be a number, 0 or more, not {weight!r}"
+            )
+    if not any(entry.values()):
+        raise BhabhiError("a pool of opponents needs at least one with a weight above 0")
+    return [(spec, float(weight)) for spec, weight in entry.items() if weight]
+
+
+def _key(spec: BotLike) -> str | int:
+    return spec if isinstance(spec, str) else id(spec)
+
+
+def _load(spec: BotLike) -> Bot:
+    torch = sys.modules.get("torch")  # whoever has a model has imported it
+    if torch is None or hasattr(spec, "choose") or hasattr(spec, "choose_batch"):
+        return load_bot(spec)
+    model = getattr(spec, "policy", spec)
+    if not isinstance(model, torch.nn.Module) and not isinstance(spec, torch.nn.Module):
+        return load_bot(spec)
+    from_sb3 = isinstance(model, torch.nn.Module) and hasattr(model, "observation_space")
+    home = "bhabhi_training.sb3._bot" if from_sb3 else "bhabhi_training._module_bot"
+    bot: Bot = require(home, "train").snapshot(spec)
+    return bot

@@ -1,0 +1,148 @@
+"""`Bhabhi-v0` as a native Gymnasium vector environment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from bhabhi_env._envs import render
+from bhabhi_env._envs.opponents import Opponents
+from bhabhi_env._envs.single import BhabhiEnv
+from bhabhi_env._envs.solo import Report, Solo, observation_space
+from bhabhi_env._errors import BhabhiError, unknown, whole_number
+from bhabhi_env._games import as_actions
+from bhabhi_env._kernels.bits import MOVES, Array
+from bhabhi_env._rules import RulesLike, as_rules
+
+
+class BhabhiVectorEnv(VectorEnv[Array, Any, Array]):
+    """`num_envs` of `BhabhiEnv`, with its arguments, stepped together in compiled code.
+
+    Against scripts it returns just what `SyncVectorEnv` does for the same seed.
+    """
+
+    metadata = BhabhiEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        opponents: Opponents = "counter",
+        rules: RulesLike | None = None,
+        *,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        strict: bool = False,
+        skip_forced: bool = False,
+        play_out: bool = True,
+        **options: Any,
+    ) -> None:
+        try:
+            self.autoreset_mode = AutoresetMode(autoreset_mode)
+        except ValueError:
+            modes = [mode.value for mode in AutoresetMode]
+            raise BhabhiError(unknown("autoreset_mode", autoreset_mode, modes)) from None
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.rules = as_rules(rules, **options)
+        self.render_mode = render.checked_mode(render_mode)
+        self._solo = Solo(self.rules, num_envs, opponents, strict, skip_forced, play_out)
+        self.num_envs = self._solo.size
+        self.single_observation_space = observation_space()
+        self.single_action_space = spaces.Discrete(MOVES)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._all = np.ones(self.num_envs, np.bool_)
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Array, dict[str, Any]]:
+        """Game `i` is seeded with `seed + i`. `options` may also hold a `reset_mask`."""
+        due = self._reset_mask(options)
+        which = self._all if due is None else due
+        if isinstance(seed, Sequence | np.ndarray):
+            if len(seed) != self.num_envs:
+                raise BhabhiError(f"expected one seed or {self.num_envs}, not {len(seed)}")
+            self._solo.seed([each if on else None for each, on in zip(seed, which, strict=True)])
+        elif seed is not None:
+            seed = whole_number("seed", seed, 0)
+            super().reset(seed=seed)
+            self._solo.seed([seed + row if on else None for row, on in enumerate(which)])
+        report = self._solo.reset(due, options)
+        if self.render_mode == "human":
+            self.render()
+        return report.observations, _infos(report, which)
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        if self.autoreset_mode is AutoresetMode.DISABLED and len(over := self._solo.finished()):
+            raise BhabhiError(
+                f"game {over[0]} is over and autoreset is disabled: "
+                "call reset(options={'reset_mask': terminated}) first"
+            )
+        report = last = self._solo.step(as_actions(actions, self.num_envs))
+        if self.render_mode == "human":
+            self.render()
+        done, final = report.done, {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and done.any():
+            report, final = self._solo.reset(done), _final_infos(report)
+        infos = _infos(report, self._all) | final
+        return report.observations, last.rewards, done, np.zeros_like(done), infos
+
+    def action_masks(self) -> Array:
+        """int8, `(num_envs, 53)`: 1 for each legal move."""
+        return self._solo.masks()
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        """Change the opponents from each table's next game. A model is copied as it is now."""
+        self._solo.set_opponents(opponents)
+
+    def render(self) -> tuple[Any, ...]:
+        return tuple(self._solo.render(row, self.render_mode) for row in range(self.num_envs))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        if hasattr(self, "_solo"):  # Gymnasium may close an environment that failed to start
+            self._solo.close()
+
+    def _reset_mask(self, options: dict[str, Any] | None) -> Array | None:
+        if options is None or options.get("reset_mask") is None:
+            return None
+        due = np.array(options["reset_mask"])
+        if due.shape != (self.num_envs,) or due.dtype != np.bool_:
+            raise BhabhiError(
+                f"reset_mask must be {self.num_envs} bools, not {due.dtype} of shape {due.shape}"
+            )
+        return due
+
+
+def _infos(report: Report, which: Array) -> dict[str, Any]:
+    """Gymnasium's layout: an array for each key, and under `_key` the games that have it."""
+    infos = {
+        "action_mask": report.masks,
+        "_action_mask": which.copy(),
+        "seat": report.seats,
+        "_seat": which.copy(),
+        "picked_up": report.picked_up,
+        "_picked_up": which.copy(),
+    }
+    if (done := report.done & which).any():
+        infos |= {"place": report.places, "_place": done}
+        infos |= {"stopped": report.stopped, "_stopped": done.copy()}
+        if (illegal := report.illegal & which).any():
+            infos |= {"illegal": illegal, "_illegal": illegal.copy()}
+    return infos
+
+
+def _final_infos(report: Report) -> dict[str, Any]:
+    observations = np.full(len(report.done), None, object)
+    for row in np.flatnonzero(report.done):
+        observations[row] = report.observations[row].copy()
+    return {
+        "final_obs": observations,
+        "_final_obs": report.done.copy(),
+        "final_info": _infos(report, report.done),
+        "_final_info": report.done.copy(),
+    }

@@ -1,0 +1,84 @@
+"""The suit-sharing network as a features extractor, and a policy that keeps the sharing."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor, nn
+
+from bhabhi_env import observation
+from bhabhi_env._errors import BhabhiError, whole_number
+from bhabhi_env._kernels.bits import MOVES
+from bhabhi_env._network import Features, Network, layers
+from bhabhi_training._model import TORCH, fresh_weights, torch_features
+
+
+class Extractor(BaseFeaturesExtractor):
+    """The trainer's network. Its 54 features are a score for each move, and then a value.
+
+    One set of weights scores the cards of all four suits. A card that is not held scores 0.
+    """
+
+    def __init__(self, observation_space: spaces.Space[Any], width: int = 96, blocks: int = 2):
+        if observation_space.shape != (observation.SIZE,) or observation_space.dtype != np.int8:
+            raise BhabhiError(
+                f"Extractor reads the int8 observation of {observation.SIZE} values as the "
+                f"environment gives it, not {observation_space}"
+            )
+        super().__init__(observation_space, MOVES + 1)
+        width, blocks = whole_number("width", width, 1), whole_number("blocks", blocks, 0)
+        sizes = {name: size for name, size in layers(width, blocks).items() if name != "belief"}
+        self.layers = nn.ModuleDict({name: nn.Linear(n, m) for name, (m, n) in sizes.items()})
+        rng = np.random.default_rng(int(torch.randint(1 << 62, ())))  # SB3 seeds torch
+        self.load_network(fresh_weights(width, blocks, rng))
+
+    def load_network(self, weights: Any) -> None:
+        """Take the weights of a network from the trainer."""
+        self.layers.load_state_dict({k: torch.tensor(weights[k]) for k in self.layers.state_dict()})
+
+    def forward(self, observations: Tensor) -> Tensor:
+        network = Network(dict(self.layers.named_parameters()), TORCH)
+        logits, values = network(_features(observations), 1)
+        held = observations[:, observation.SLICES["hand"]] > 0
+        return torch.cat([logits[:, :52] * held, logits[:, 52:], values[:, None]], dim=1)
+
+
+class Policy(MaskableActorCriticPolicy):
+    """A `MaskablePPO` policy whose logits and value are the `Extractor`'s own.
+
+    The stock head gives each card weights of its own, which undoes much of the sharing. Here it is
+    fixed as the identity. `policy_kwargs` may hold the network's `width` and `blocks`.
+    """
+
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        lr_schedule: Schedule,
+        width: int = 96,
+        blocks: int = 2,
+        **kwargs: Any,
+    ) -> None:
+        fixed: dict[str, Any] = {"net_arch": [], "features_extractor_class": Extractor}
+        for key, value in fixed.items():
+            if kwargs.get(key, value) != value:
+                raise BhabhiError(f"Policy sets {key} itself: for another, use 'MlpPolicy'")
+        size = {"width": width, "blocks": blocks}
+        usual = {"ortho_init": False, "features_extractor_kwargs": size}
+        super().__init__(observation_space, action_space, lr_schedule, **usual | kwargs | fixed)
+        for head, rows in ((self.action_net, slice(MOVES)), (self.value_net, slice(MOVES, None))):
+            weight = torch.eye(MOVES + 1)[rows]
+            head.load_state_dict({"weight": weight, "bias": torch.zeros(len(weight))})
+            head.requires_grad_(False)
+
+
+def _features(observations: Tensor) -> Features:
+    if torch.compiler.is_compiling() or torch.jit.is_tracing():  # type: ignore[attr-defined]
+        from bhabhi_training._tensor_features import features
+
+        return features(observations)
+    return torch_features(observations.detach().to(torch.int8).cpu().numpy(), observations.device)
