@@ -2,11 +2,13 @@
 
 from bhabhi_env._batch import Batch
 from bhabhi_env._bots.base import Bot, BotError
+from bhabhi_env._dataset import RecordArrays, records_to_arrays
 from bhabhi_env._envs import registry as _registry  # noqa: F401
 from bhabhi_env._errors import BhabhiError, IllegalMove
 from bhabhi_env._evaluation.evaluate import Evaluation, evaluate
 from bhabhi_env._game import Game
 from bhabhi_env._loading import load_bot
+from bhabhi_env._record_files import read_records
 from bhabhi_env._rules import Rules
 from bhabhi_env._turns import Turns
 from bhabhi_env._view import View
@@ -22,10 +24,13 @@ __all__ = [
     "Evaluation",
     "Game",
     "IllegalMove",
+    "RecordArrays",
     "Rules",
     "Turns",
     "View",
     "encode",
     "evaluate",
     "load_bot",
+    "read_records",
+    "records_to_arrays",
 ]
