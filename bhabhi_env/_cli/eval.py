@@ -1,0 +1,28 @@
+"""`bhabhi eval`: how often a bot loses."""
+
+import argparse
+
+from bhabhi_env._cli import measuring, options
+from bhabhi_env._evaluation.evaluate import evaluate
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("bot", metavar="BOT", help=measuring.BOT_HELP)
+    measuring.add_against(parser)
+    measuring.add_games(parser, "games to play")
+    parser.add_argument("--record", metavar="FILE", help="write the games there, as JSON Lines")
+    parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
+
+
+def run(args: argparse.Namespace) -> None:
+    with measuring.bots_printing_to_stderr():
+        result = evaluate(
+            args.bot,
+            measuring.against(args),
+            options.rules(args),
+            args.games,
+            args.seed,
+            record=args.record,
+            overwrite=args.overwrite,
+        )
+    measuring.report(result, args, None if args.record is None else f"Wrote {args.record}")

@@ -1,0 +1,54 @@
+"""What `eval`, `compare` and `ladder` share."""
+
+import argparse
+import contextlib
+import sys
+from typing import Any, Protocol
+
+from bhabhi_env._cli import options
+
+BOT_HELP = "a name such as counter or champion, a path, package.module:name, cmd:... or http://..."
+
+
+class Result(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+def add_against(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--against",
+        action="append",
+        metavar="BOT",
+        help="the bot in all other seats (default counter); or repeat it for each, clockwise",
+    )
+
+
+def against(args: argparse.Namespace) -> str | list[str]:
+    listed: list[str] = args.against or ["counter"]
+    return listed[0] if len(listed) == 1 else listed
+
+
+def add_games(parser: argparse.ArgumentParser, meaning: str) -> None:
+    """`--games`, the rules, `--json`, and a `--seed` that is 0 unless given."""
+    parser.add_argument(
+        "--games",
+        type=int,
+        default=10_000,
+        metavar="N",
+        help=f"{meaning}, rounded up to a multiple of the players (default 10000)",
+    )
+    options.add_rules(parser)
+    options.add_json(parser)
+    parser.set_defaults(seed=0)
+
+
+def bots_printing_to_stderr() -> contextlib.AbstractContextManager[object]:
+    """Keeps what a user's bot prints out of the report."""
+    return contextlib.redirect_stdout(sys.stderr)
+
+
+def report(result: Result, args: argparse.Namespace, footer: str | None = None) -> None:
+    if args.json:
+        options.print_json(result.to_dict())
+    else:
+        print(result if footer is None else f"{result}\n{footer}")
