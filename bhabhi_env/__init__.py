@@ -1,11 +1,14 @@
 """Bhabhi (Get Away, Thulla): the game, its environments, bots and evaluation."""
 
+from bhabhi_env import bhabhi_v0, cards, observation
 from bhabhi_env._batch import Batch
 from bhabhi_env._bots.base import Bot, BotError
 from bhabhi_env._dataset import RecordArrays, records_to_arrays
 from bhabhi_env._envs import registry as _registry  # noqa: F401
 from bhabhi_env._errors import BhabhiError, IllegalMove
+from bhabhi_env._evaluation.compare import Comparison, compare
 from bhabhi_env._evaluation.evaluate import Evaluation, evaluate
+from bhabhi_env._evaluation.ladder import Ladder, ladder
 from bhabhi_env._game import Game
 from bhabhi_env._loading import load_bot
 from bhabhi_env._record_files import read_records
@@ -21,16 +24,23 @@ __all__ = [
     "BhabhiError",
     "Bot",
     "BotError",
+    "Comparison",
     "Evaluation",
     "Game",
     "IllegalMove",
+    "Ladder",
     "RecordArrays",
     "Rules",
     "Turns",
     "View",
+    "bhabhi_v0",
+    "cards",
+    "compare",
     "encode",
     "evaluate",
+    "ladder",
     "load_bot",
+    "observation",
     "read_records",
     "records_to_arrays",
 ]

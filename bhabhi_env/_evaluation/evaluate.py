@@ -5,7 +5,15 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from bhabhi_env._evaluation.match import Match, Schedule, opened, opened_opponents, progress_bar
+from bhabhi_env._evaluation.match import (
+    Keep,
+    Match,
+    Progress,
+    Schedule,
+    opened,
+    opened_opponents,
+    progress_bar,
+)
 from bhabhi_env._evaluation.recording import recorder
 from bhabhi_env._evaluation.statistics import Interval, Totals
 from bhabhi_env._evaluation.wording import describe_opponents, describe_rules, with_interval
@@ -60,10 +68,13 @@ class Tally:
         self._players = match.schedule.rules.players
         self.lost, self.first, self.place = (Totals(self._players) for _ in range(3))
 
-    def add(self, places: Array) -> None:
+    def play(self, deals: range, advanced: Progress, finished: Keep | None = None) -> Array:
+        """`Match.play`, with the places counted."""
+        places = self.match.play(deals, advanced, finished)
         self.lost.add(places == self._players)
         self.first.add(places == 1)
         self.place.add(places)
+        return places
 
     def result(self) -> Evaluation:
         return Evaluation(
@@ -111,5 +122,5 @@ def evaluate(
         keep = None if record is None else stack.enter_context(recorder(match, record, overwrite))
         advanced, tally = progress_bar(schedule.games, progress, stack), Tally(match)
         for deals in schedule.blocks():
-            tally.add(match.play(deals, advanced, keep))
+            tally.play(deals, advanced, keep)
     return tally.result()

@@ -65,6 +65,10 @@ class Played:
     arena: Arena  # which the next seat's games will overwrite
 
 
+Progress = Callable[[int], object]  # told how many more games have ended
+Keep = Callable[[Played], object]
+
+
 class Match:
     """`bot` against `opponents`, who sit clockwise from it.
 
@@ -85,22 +89,12 @@ class Match:
         rows = _BLOCK if all(map(_gains_from_batches, self._bots)) else _SLOW_BLOCK
         self._rows = min(rows, _HISTORY_MOVES // schedule.rules.max_moves)
 
-    def play(
-        self,
-        deals: range,
-        advanced: Callable[[int], object],
-        finished: Callable[[Played], object] | None = None,
-    ) -> Array:
-        """The bot's place, from 1, as `(deals, seats)`. `advanced` is told of games as they end."""
+    def play(self, deals: range, advanced: Progress, finished: Keep | None = None) -> Array:
+        """The bot's place, from 1, as `(deals, seats)`."""
         pieces = _pieces(deals, self._rows)
         return np.concatenate([self._from_every_seat(part, advanced, finished) for part in pieces])
 
-    def _from_every_seat(
-        self,
-        deals: range,
-        advanced: Callable[[int], object],
-        finished: Callable[[Played], object] | None,
-    ) -> Array:
+    def _from_every_seat(self, deals: range, advanced: Progress, finished: Keep | None) -> Array:
         schedule, size, players = self.schedule, len(deals), len(self.names)
         arena = Arena([schedule.rules] * size, self._bots, schedule.seed)
         shuffles = schedule.states(_DEALS, deals.start, size)
@@ -138,7 +132,7 @@ def opened_opponents(against: BotLike, rules: Rules, stack: contextlib.ExitStack
     return [bots[key] for key in keys]
 
 
-def progress_bar(games: int, wanted: bool, stack: contextlib.ExitStack) -> Callable[[int], object]:
+def progress_bar(games: int, wanted: bool, stack: contextlib.ExitStack) -> Progress:
     """A function to call with each number of games finished. It draws only on a terminal."""
     if not (wanted and sys.stderr and sys.stderr.isatty()):
         return lambda _: None
@@ -148,7 +142,7 @@ def progress_bar(games: int, wanted: bool, stack: contextlib.ExitStack) -> Calla
     return stack.enter_context(bar).update
 
 
-def _play_out(arena: Arena, advanced: Callable[[int], object]) -> None:
+def _play_out(arena: Arena, advanced: Progress) -> None:
     running = arena.size
     while running:
         arena.run_scripts()

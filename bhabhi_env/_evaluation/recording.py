@@ -3,10 +3,10 @@
 import contextlib
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from bhabhi_env import cards
-from bhabhi_env._evaluation.match import Match, Played
+from bhabhi_env._evaluation.match import Keep, Match, Played
 from bhabhi_env._evaluation.outputs import checked_output
 from bhabhi_env._files import replacing
 from bhabhi_env._record import GameRecord
@@ -16,9 +16,7 @@ _TEXTS = [cards.text(move) for move in range(cards.TAKE + 1)]
 
 
 @contextlib.contextmanager
-def recorder(
-    match: Match, name: str | os.PathLike[str], overwrite: bool
-) -> Iterator[Callable[[Played], None]]:
+def recorder(match: Match, name: str | os.PathLike[str], overwrite: bool) -> Iterator[Keep]:
     """A function that takes finished games. The file appears, whole, when the block ends well."""
     by_seat: list[list[bytes]] = []
 

@@ -1,0 +1,118 @@
+"""A ladder as text, and as a picture."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bhabhi_env._errors import BhabhiError, require
+from bhabhi_env._evaluation.outputs import checked_output
+from bhabhi_env._evaluation.wording import describe_rules
+from bhabhi_env._files import replacing
+
+if TYPE_CHECKING:
+    from bhabhi_env._evaluation.ladder import Ladder
+
+_FORMATS = ("png", "svg", "pdf")
+_SCALE_WIDTH = 36  # characters
+
+
+def as_text(ladder: "Ladder") -> str:
+    names = list(ladder.ratings)
+    labels = [f"{rank} {name}" for rank, name in enumerate(names, 1)]
+    ratings = [["", "rating", "95% interval"]] + [
+        [label, f"{round(rating):+}", f"{round(low):+} to {round(high):+}"]
+        for label, (rating, (low, high)) in zip(labels, ladder.ratings.values(), strict=True)
+    ]
+    cross = [["", *map(str, range(1, len(names) + 1))]] + [
+        [label, *(_cell(ladder, bot, other) for other in names)]
+        for label, bot in zip(labels, names, strict=True)
+    ]
+    widest = max(result.interval[1] - result.interval[0] for result in ladder.table.values())
+    scales = ["", *_scales(ladder)]
+    lines = [
+        _title(ladder),
+        "",
+        *(f"{row}  {scale}".rstrip() for row, scale in zip(_aligned(ratings), scales, strict=True)),
+        "",
+        f"Games lost by the row against the column; chance is {1 / ladder.rules.players:.1%}",
+        *_aligned(cross),
+        f"The widest 95% interval spans {100 * widest:.1f} percentage points. The ratings predict "
+        f"every entry to within {100 * ladder.misfit:.1f}.",
+    ]
+    return "\n".join(lines)
+
+
+def checked_plot(name: str | os.PathLike[str], overwrite: bool) -> Path:
+    """The path of a plot, if one can be drawn and written there."""
+    path = checked_output(name, overwrite)
+    if path.suffix[1:].lower() not in _FORMATS:
+        raise BhabhiError(f"cannot write {name}: a plot's name ends in .png, .svg or .pdf")
+    require("matplotlib", "plot")
+    return path
+
+
+def save_plot(ladder: "Ladder", name: str | os.PathLike[str], overwrite: bool) -> None:
+    path, size = checked_plot(name, overwrite), len(ladder.ratings)
+    # A bare figure needs no display, and leaves the state of the caller's pyplot alone.
+    inches = 5.5 + 0.7 * size + 0.08 * max(map(len, ladder.ratings)), 1.7 + 0.45 * size
+    figure = require("matplotlib.figure", "plot").Figure(inches, layout="constrained")
+    left, right = figure.subplots(1, 2, sharey=True, width_ratios=[4.5, 0.7 * size])
+    _draw_ratings(left, ladder)
+    _draw_table(right, ladder)
+    figure.suptitle(_title(ladder), fontsize=10)
+    with replacing(path) as file:
+        figure.savefig(file, format=path.suffix[1:].lower(), dpi=130)
+
+
+def _draw_ratings(axes: Any, ladder: "Ladder") -> None:
+    for row, (rating, (low, high)) in enumerate(ladder.ratings.values()):
+        errors = [[rating - low], [high - rating]]
+        axes.errorbar(rating, row, xerr=errors, fmt="o", color="#2166ac", capsize=4, markersize=4)
+        axes.text(rating, row - 0.17, f"{round(rating):+}", ha="center", fontsize=8)
+    labels = [f"{rank}  {name}" for rank, name in enumerate(ladder.ratings, 1)]
+    axes.set_yticks(range(len(labels)), labels, parse_math=False)
+    axes.set_xlabel("Rating, with 95% interval")
+    axes.margins(x=0.1)
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _draw_table(axes: Any, ladder: "Ladder") -> None:
+    names, chance = list(ladder.ratings), 1 / ladder.rules.players
+    shades = np.full((len(names), len(names)), np.nan)
+    for (bot, other), result in ladder.table.items():
+        row, column = names.index(bot), names.index(other)
+        shades[row, column] = shade = np.interp(result.loss_rate, (0, chance, 1), (-1, 0, 1))
+        colour = "white" if abs(shade) > 0.6 else "black"
+        axes.text(column, row, _cell(ladder, bot, other), ha="center", va="center", color=colour)
+    axes.imshow(shades, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto")
+    axes.set_xticks(range(len(names)), map(str, range(1, len(names) + 1)))
+    axes.set_xlabel(f"Games lost against each bot\n(chance is {chance:.1%})")
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def _title(ladder: "Ladder") -> str:
+    games = f"{ladder.games:,} games for each pair, each way round"
+    return f"{describe_rules(ladder.rules)}; {games}, seed {ladder.seed}"
+
+
+def _cell(ladder: "Ladder", bot: str, other: str) -> str:
+    return "-" if bot == other else f"{ladder.table[bot, other].loss_rate:.1%}"
+
+
+def _scales(ladder: "Ladder") -> list[str]:
+    """Each rating and its interval on one line of a shared scale: `   --o--`."""
+    points = np.array([(low, rating, high) for rating, (low, high) in ladder.ratings.values()])
+    columns = np.interp(points, (points.min(), points.max()), (0, _SCALE_WIDTH - 1)).round()
+    return [
+        "|" + " " * low + "-" * (middle - low) + "o" + "-" * (high - middle)
+        for low, middle, high in columns.astype(int).tolist()
+    ]
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return ["  ".join([label.ljust(first), *map(str.rjust, rest, widths)]) for label, *rest in rows]
