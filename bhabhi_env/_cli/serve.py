@@ -1,0 +1,83 @@
+"""`bhabhi serve`: the protocol over HTTP, and the table."""
+
+import argparse
+import contextlib
+import re
+import socket
+
+from bhabhi_env._cli import options
+from bhabhi_env._errors import BhabhiError, require, whole_number
+from bhabhi_env._game import Game
+from bhabhi_env._loading import load_bot
+from bhabhi_env._protocol.position import request_for, snapshot_of
+
+SECONDS_TO_FINISH = 3  # for open requests, on the way out
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "bot", nargs="?", default="champion", metavar="BOT", help="default champion"
+    )
+    parser.add_argument("--host", default="127.0.0.1", help="default 127.0.0.1: this machine only")
+    parser.add_argument("--port", type=int, default=8000, help="default 8000; 0 takes a free one")
+    parser.add_argument(
+        "--allow-origin",
+        action="append",
+        default=[],
+        metavar="ORIGIN",
+        help="let pages from there call the protocol, as in http://localhost:5173, or * for all; "
+        "may be repeated",
+    )
+    options.add_rules(parser, "a rule option of the table")
+
+
+def run(args: argparse.Namespace) -> None:
+    uvicorn = require("uvicorn", "serve")
+    create_app = require("bhabhi_env._serve.app", "serve").create_app
+    origins = [_origin(text) for text in args.allow_origin]
+    chosen = args.rules is not None or args.players is not None or args.set
+    rules = options.rules(args) if chosen else None
+    with load_bot(args.bot, args.seed) as bot, _listen(args.host, args.port) as listener:
+        app = create_app(bot, rules=rules, seed=args.seed, origins=origins)
+        _compile_kernels()
+        host = f"[{args.host}]" if ":" in args.host else args.host
+        address = f"http://{host}:{listener.getsockname()[1]}"
+        print(f"Serving {bot.name} at {address}", flush=True)
+        print("  the table: /   moves: POST /v1/move   the API: /docs   stop: Ctrl+C", flush=True)
+        config = uvicorn.Config(
+            app, log_level="warning", timeout_graceful_shutdown=SECONDS_TO_FINISH
+        )
+        with contextlib.suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _origin(text: str) -> str:
+    origin = text.rstrip("/").lower()
+    if not re.fullmatch(r"\*|null|[a-z][a-z0-9+.-]*://[^/*\s]+", origin):
+        raise BhabhiError(
+            f"--allow-origin takes a scheme and a host, as in http://localhost:5173, not {text!r}"
+        )
+    return origin
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    address = host, whole_number("--port", port, 0, 65_535)
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server(address, family=family)
+    except (OSError, TypeError, UnicodeError) as error:
+        reason = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise BhabhiError(
+            f"cannot listen on {host}, port {port}: {reason}. Choose another --host or --port"
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
+    return listener
+
+
+def _compile_kernels() -> None:
+    """So that the first caller does not wait for it."""
+    game = Game(seed=0)
+    game.play("AS")
+    view = game.view(game.to_move or 0)
+    for request in (request_for(view), snapshot_of(view)):
+        load_bot("champion").answer(request)

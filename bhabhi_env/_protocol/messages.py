@@ -1,0 +1,134 @@
+"""Every sentence of the protocol. The JavaScript module is given this table, and says the same."""
+
+import difflib
+import numbers
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from bhabhi_env._errors import BhabhiError
+
+LONGEST_QUOTE = 40
+NEAR_ENOUGH = 0.55
+LARGEST_WHOLE = 2**53 - 1  # in JavaScript
+
+MESSAGES = {
+    # The form of a request.
+    "too_deep": "the request is nested more than {limit} levels deep",
+    "too_many_values": "the request holds more than {limit} values",
+    "not_finite": "the request holds a number that is infinite, or not a number",
+    "too_long": "{field} has {length} entries, and the limit is {limit}",
+    "missing": "{field} is missing",
+    "not_object": "{field} must be an object, not {value}",
+    "not_list": "{field} must be a list, not {value}",
+    "not_by_seat": "{field} must be a list by seat or an object keyed by seat, not {value}",
+    "not_switch": "{field} must be true or false, not {value}",
+    "not_whole": "{field} must be a whole number from {low} to {high}, not {value}",
+    "not_rules": "rules must be a preset's name, or an object of preset and options, not {value}",
+    "unknown": "unknown {kind} {value}: choose from {choices}",
+    "unknown_near": 'unknown {kind} {value}: did you mean "{nearest}"? Choose from {choices}',
+    "no_position": "send history (the moves so far), or a snapshot with counts and trick",
+    "no_rules": "rules was not sent, so the getaway preset was used",
+    "one_deck": "{players} players need decks=2: one deck seats at most {limit}",
+    "table_size": "a table has 2 to {limit} seats, but {field} has {length}",
+    "seat_count": "{field} must have an entry for each of the {players} seats, and has {length}",
+    "seat_id": "a seat's id must be text or a whole number, not {value}",
+    "seat_twice": "seats lists {value} twice",
+    "seat_number": "{value} is not a seat: give 0 to {last}, or list your own ids under seats",
+    # Cards.
+    "not_card": '{value} is not a card: give one such as "TH", "10♥" or "ten of hearts"',
+    "numbered_card": "{value} is a bare number, and front ends number cards in different ways: "
+    'give a rank and a suit, such as "TH"',
+    "card_parts": "a card that is an object needs a suit, and a rank or a value",
+    "not_suit": '{value} is not a suit: give a letter, name or symbol, such as "H", never a number',
+    "not_rank": "{value} is not a rank: give 2 to 10, J, Q, K or A, or a number from 1 to 14",
+    "two_ranks": "the card's rank ({rank}) and value ({value}) disagree",
+    "copies": "{card} appears {copies} times, but decks={decks}",
+    "empty_hand": "the hand is empty, so there is no card to play",
+    # Moves.
+    "out_of_turn": "seat {seat} cannot move here: it is the turn of seat {other}",
+    "over": "the game is over by then: seat {other} has lost",
+    "stopped": "the game is stopped by then, after max_moves={limit} moves",
+    "not_ace": "the opening lead must be the ace of spades, not {card}",
+    "no_ace": "seat {seat} is not to move: the ace of spades opens, and it is not in the hand",
+    "no_take": "seat {seat} cannot take a hand here",
+    "not_drawn": "seat {seat} has run out and must lead a card from the discards, not {card}",
+    "elsewhere": "seat {seat} cannot hold {card}: the moves before put it elsewhere",
+    "all_known": "seat {seat} cannot hold {card}: it has only the cards that it picked up",
+    "reneged": "seat {seat} cannot hold {card}: it did not follow {suit} at history[{other}]",
+    "must_follow": "seat {seat} picked up {suit} and must follow suit, so it cannot play {card}",
+    "trick_over": "{card} ends the trick, so trick must hold the next one: nothing, or its lead",
+    "would_allow": "{error}; {option} would allow it",
+    # Positions.
+    "hand_size": "the hand has {length} cards, but the deal and the history leave it {count}: "
+    "send counts if your game deals otherwise",
+    "own_count": "counts gives seat {seat} {count} cards, but the hand has {length}",
+    "count_differs": "counts gives seat {seat} {count} cards, and no deal and history leave that",
+    "other_trick": "trick is not the open trick of the history",
+    "alone": "the game is over: every other seat has got away",
+    "not_opening": "opening is true, but the first trick has every seat in, every card dealt "
+    "and the ace of spades as its lead",
+    "drawn_hand": "drawn is true, but a seat that drew holds that one card, after the first trick",
+    "drawn_rule": "drawn is true, but nobody draws under these rules",
+    "total": "the counts do not add up: with the trick{discards} they make {cards} cards, "
+    "and the game has {total}",
+    "not_held": "seat {seat} picked up {card}, but it is not in the hand",
+    "not_void": "seat {seat} cannot both lack {suit} and hold {card}",
+    "over_count": "seat {seat} holds {count} cards, fewer than the {length} known to be there",
+    "too_early": "nothing is discarded or picked up before the first trick ends",
+    "no_deal": "no deal fits: the unseen cards cannot go to seats that lack their suits",
+    "left_out": "{field} was left out: {reason}",
+    "history_wins": "it differs from the history",
+    "drawn_late": "it is for a seat that is about to lead",
+    "not_allowed": "the rules do not allow {card} here",
+    "none_legal": "legal leaves no move: the rules allow {moves}",
+}
+
+
+class RequestError(BhabhiError):
+    """A request that cannot be answered. `field` is the part to blame, if there is one."""
+
+    def __init__(self, field: str | None, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+def say(key: str, /, **values: object) -> str:
+    return MESSAGES[key].format(**values)
+
+
+def refusal(field: str | None, key: str, /, **values: object) -> RequestError:
+    return RequestError(field, say(key, field=field, **values))
+
+
+def unknown(field: str, kind: str, value: object, choices: Iterable[str]) -> RequestError:
+    names = list(choices)
+    word = value[:LONGEST_QUOTE].lower() if isinstance(value, str) else ""
+    nearest = difflib.get_close_matches(word, names, n=1, cutoff=NEAR_ENOUGH) if word else []
+    values = {"kind": kind, "value": show(value), "choices": ", ".join(names)}
+    if nearest:
+        return refusal(field, "unknown_near", nearest=nearest[0], **values)
+    return refusal(field, "unknown", **values)
+
+
+def whole(value: Any) -> int | None:
+    """`value` as an int if it is a whole number. As in JSON, 3.0 is one and `true` is not."""
+    if isinstance(value, bool) or not isinstance(value, float | numbers.Integral):
+        return None
+    return int(value) if abs(value) <= LARGEST_WHOLE and value == int(value) else None
+
+
+def clipped(text: str) -> str:
+    return text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "..."
+
+
+def show(value: object) -> str:
+    """A caller's value, briefly."""
+    if isinstance(value, str):
+        return f'"{clipped(value)}"'
+    if value is None or isinstance(value, bool):
+        return {None: "null", True: "true", False: "false"}[value]
+    if isinstance(value, numbers.Real):
+        return "a fraction or a huge number" if whole(value) is None else str(whole(value))
+    if isinstance(value, list | tuple):
+        return "a list"
+    return "an object" if isinstance(value, Mapping) else f"a {type(value).__name__}"

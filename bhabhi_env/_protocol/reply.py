@@ -1,0 +1,125 @@
+"""Asking a bot, and wording its reply."""
+
+import math
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bhabhi_env import cards
+from bhabhi_env._bots.base import Bot, BotError
+from bhabhi_env._bots.levels import SLIPS, dice, exclusive, slips, without_search
+from bhabhi_env._bots.policy import PolicyBot, softmax
+from bhabhi_env._errors import BhabhiError
+from bhabhi_env._kernels import state
+from bhabhi_env._kernels.bits import MOVES, Array
+from bhabhi_env._protocol.messages import RequestError, whole
+from bhabhi_env._protocol.position import allowed_moves, view_of
+from bhabhi_env._protocol.request import Request, read
+from bhabhi_env._protocol.values import check_limits
+from bhabhi_env._state import as_pile, pack_rules
+from bhabhi_env._view import View
+from bhabhi_env.observation import encode
+
+DECIMALS = 6
+
+
+def answer(bot: Bot, request: Any) -> dict[str, Any]:
+    """The reply to one request: a move, or an error. Threads may share `bot`."""
+    echo = {"id": request["id"]} if isinstance(request, Mapping) and "id" in request else {}
+    try:
+        check_limits(request)
+    except RequestError as error:
+        plain = isinstance(echo.get("id"), str) or whole(echo.get("id")) is not None
+        return (echo if plain else {}) | {"error": str(error), "field": None}
+    try:
+        return echo | _reply(bot, read(request))
+    except BhabhiError as error:
+        return echo | {"error": str(error), "field": getattr(error, "field", None)}
+
+
+def _reply(bot: Bot, request: Request) -> dict[str, Any]:
+    view = view_of(request)
+    allowed = allowed_moves(request, view)
+    try:
+        with exclusive(bot):
+            move, opinion = _decide(bot, request, view, allowed)
+    except BhabhiError:
+        raise
+    except Exception as error:  # a user's own subclass of Bot can raise anything
+        raise BotError(f"bot {bot.name!r} raised {type(error).__name__}: {error}") from error
+    own = "take" if move == cards.TAKE else request.given["hand"][request.hand.index(move)]
+    warnings = {"warnings": request.warnings} if request.warnings else {}
+    return {"move": own, "card": cards.text(move), **opinion, **warnings}
+
+
+def _decide(
+    bot: Bot, request: Request, view: View, allowed: list[int]
+) -> tuple[int, dict[str, Any]]:
+    observation, masks = encode(view)[0], np.zeros((1, MOVES), np.int8)
+    masks[0, allowed] = 1
+    network, opinion, best = without_search(bot), {}, -1
+    if isinstance(network, PolicyBot):
+        best, opinion = _opinion(network, observation, masks, allowed)
+
+    seed = secrets.randbits(32) if request.seed is None else request.seed
+    *rolls, own_seed = dice(seed, observation)
+    slip = int(slips(request.level, masks, np.array([rolls]) / 2**32)[0])
+    if slip >= 0:
+        return slip, opinion
+    if opinion and (bot is network or SLIPS[request.level] or len(allowed) == 1):
+        return best, opinion
+    return _ask(bot if request.seed is None else bot._reseeded(own_seed), view, allowed), opinion
+
+
+def _opinion(
+    bot: PolicyBot, observation: Array, masks: Array, allowed: list[int]
+) -> tuple[int, dict[str, Any]]:
+    """A network's best move, and its `candidates` and `value`."""
+    logits, values = bot.predict(observation[None], masks)
+    scores = logits[0, allowed].astype(np.float64)
+    if not math.isfinite(scores.max()) or (values is not None and not math.isfinite(values[0])):
+        raise BotError(f"bot {bot.name!r} gave scores that are not finite")
+    order, chances = np.argsort(-scores, kind="stable"), softmax(scores).round(DECIMALS).tolist()
+    opinion: dict[str, Any] = {
+        "candidates": [{"card": cards.text(allowed[i]), "probability": chances[i]} for i in order]
+    }
+    if values is not None:
+        opinion["value"] = round(min(max(float(values[0]), -1.0), 1.0), DECIMALS)
+    return allowed[order[0]], opinion
+
+
+def _ask(bot: Bot, view: View, allowed: list[int]) -> int:
+    """The bot's own choice among `allowed`."""
+    legal = view.legal_moves
+    if len(allowed) == 1 < len(legal):
+        return allowed[0]
+    if len(allowed) < len(legal) and without_search(bot) is not bot:
+        values: dict[int, float] = bot.move_values(view)  # type: ignore[attr-defined]
+        return max(allowed, key=values.__getitem__)
+    vars(view)["legal_moves"] = tuple(allowed)
+    move = cards.parse(bot.choose(view))
+    if move in legal and move not in allowed:  # it goes by its hand or its mask
+        move = cards.parse(bot.choose(_set_aside(view, {*legal} - {*allowed})))
+    if move not in allowed:
+        raise BotError(
+            f"bot {bot.name!r} chose {cards.text(move)}, which is not legal here: "
+            f"the moves are {', '.join(map(cards.text, allowed))}"
+        )
+    return move
+
+
+def _set_aside(view: View, barred: set[int]) -> View:
+    """`view` as if the barred cards were discards and, if that is barred, there were no takes."""
+    rules = view.rules.replace(take_hand=False) if cards.TAKE in barred else view.rules
+    hand = [card for card in view.hand if card not in barred]
+    sight = view._sight.copy()
+    public = sight["public"][0]
+    sight["hand"], public["counts"][view.seat] = as_pile(hand), len(hand)
+    sight["public"]["rules"] = pack_rules(rules)
+    public["known"][view.seat] &= sight["hand"][0]
+    if not view._lacks(state.NO_DISCARDS):
+        aside = [card for card in view.hand if card in barred]
+        public["discards"] = as_pile([*(view.discards or ()), *aside])
+    return View(rules, sight, view._history)

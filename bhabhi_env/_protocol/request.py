@@ -1,0 +1,206 @@
+"""Reading a request: its form, and its seats and cards as numbers. Not yet whether it is true."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from bhabhi_env import _rules
+from bhabhi_env._bots.levels import LEVELS
+from bhabhi_env._protocol.messages import (
+    LARGEST_WHOLE,
+    clipped,
+    refusal,
+    say,
+    show,
+    unknown,
+    whole,
+)
+from bhabhi_env._protocol.spelling import parse_card, parse_move, parse_suit
+from bhabhi_env._protocol.values import (
+    MAX_CARDS,
+    MAX_HISTORY,
+    as_choice,
+    as_list,
+    as_object,
+    as_switch,
+    as_whole,
+    needed,
+)
+from bhabhi_env._rules import Rules
+
+KEYS = (
+    *("id", "rules", "seats", "seat", "hand", "history", "counts", "trick", "discards", "known"),
+    *("voids", "drawn", "opening", "legal", "level", "seed"),
+)
+RULE_KEYS = ("preset", *_rules.OPTIONS)
+RULE_NUMBERS = {
+    "players": (2, _rules.MAX_PLAYERS),
+    "decks": (1, 2),
+    "max_moves": (1, _rules.MAX_MOVES),
+}
+
+Item = TypeVar("Item")
+Reader = Callable[[Any, str], Item]  # from a value and its field
+
+
+class Seats:
+    """The caller's names for the seats: its own ids, or numbers from 0."""
+
+    def __init__(self, ids: Sequence[Any] | None, players: int) -> None:
+        self.own_ids = ids is not None
+        self.shown = [show(seat) for seat in ids or range(players)]
+        self.keys: list[str] = []
+        for index, seat in enumerate(ids or range(players)):
+            key = _key(seat)
+            if key is None or key in self.keys:
+                problem = "seat_id" if key is None else "seat_twice"
+                raise refusal(f"seats[{index}]", problem, value=show(seat))
+            self.keys.append(key)
+
+    def number(self, seat: object, field: str) -> int:
+        if (key := _key(seat)) in self.keys:
+            return self.keys.index(key)
+        if self.own_ids:
+            raise unknown(field, "seat", seat, map(clipped, self.keys))
+        raise refusal(field, "seat_number", value=show(seat), last=len(self.keys) - 1)
+
+    def field(self, name: str, seat: int, given: object) -> str:
+        """The field of one seat's entry in `given`, which is the request's `name`."""
+        keyed = isinstance(given, Mapping)
+        return f"{name}.{clipped(self.keys[seat])}" if keyed else f"{name}[{seat}]"
+
+    def each(self, value: object, name: str, read: Reader[Item]) -> list[Item | None]:
+        """An entry for each seat, from a list by seat or an object keyed by seat."""
+        players = len(self.keys)
+        if isinstance(value, Mapping):
+            entries: list[Any] = [None] * players
+            for key in sorted(value, key=str):
+                entries[self.number(str(key), f"{name}.{clipped(str(key))}")] = value[key]
+        elif not isinstance(value, list | tuple):
+            raise refusal(name, "not_by_seat", value=show(value))
+        elif len(entries := list(value)) != players:
+            raise refusal(name, "seat_count", players=players, length=len(entries))
+        return [
+            None if entry is None else read(entry, self.field(name, seat, value))
+            for seat, entry in enumerate(entries)
+        ]
+
+
+@dataclass
+class Request:
+    """What was not sent is `None`."""
+
+    given: dict[str, Any]  # as the caller spelled it
+    rules: Rules
+    seats: Seats
+    seat: int
+    hand: list[int]
+    history: list[tuple[int, int]] | None
+    counts: list[int | None] | None
+    trick: list[tuple[int, int]] | None
+    discards: list[int] | None
+    known: list[list[int] | None] | None
+    voids: list[list[int] | None] | None
+    drawn: bool | None
+    opening: bool | None
+    legal: list[int] | None
+    level: str
+    seed: int | None
+    warnings: list[str]
+
+    def field(self, name: str, seat: int) -> str:
+        return self.seats.field(name, seat, self.given.get(name))
+
+    def leave_out(self, field: str, reason: str) -> None:
+        self.warnings.append(say("left_out", field=field, reason=reason))
+
+
+def read(request: object) -> Request:
+    given = as_object(request, "request", KEYS, "")
+
+    def optional(key: str, reader: Reader[Item]) -> Item | None:
+        return reader(given[key], key) if key in given else None
+
+    def by_seat(key: str, reader: Reader[Item]) -> list[Item | None] | None:
+        return seats.each(given[key], key, reader) if key in given else None
+
+    def turn(parse: Reader[int]) -> Reader[tuple[int, int]]:
+        def read_turn(value: object, field: str) -> tuple[int, int]:
+            prefix = f"{field}."
+            entry = as_object(value, field, ("seat", "move"), prefix)
+            seat = seats.number(needed(entry, "seat", prefix), f"{prefix}seat")
+            return seat, parse(needed(entry, "move", prefix), f"{prefix}move")
+
+        return read_turn
+
+    rules = _read_rules(given)
+    seats = Seats(given.get("seats"), rules.players)
+    return Request(
+        given,
+        rules,
+        seats,
+        seat=seats.number(needed(given, "seat"), "seat"),
+        hand=_list_of(parse_card)(needed(given, "hand"), "hand"),
+        history=optional("history", _list_of(turn(parse_move), MAX_HISTORY)),
+        counts=by_seat("counts", lambda count, field: as_whole(count, field, 0, 52 * rules.decks)),
+        trick=optional("trick", _list_of(turn(parse_card))),
+        discards=optional("discards", _list_of(parse_card)),
+        known=by_seat("known", _list_of(parse_card)),
+        voids=by_seat("voids", _list_of(parse_suit)),
+        drawn=optional("drawn", as_switch),
+        opening=optional("opening", as_switch),
+        legal=optional("legal", _list_of(parse_move)),
+        level=as_choice(given.get("level", LEVELS[-1]), "level", "level", LEVELS),
+        seed=optional("seed", lambda seed, field: as_whole(seed, field, 0, LARGEST_WHOLE)),
+        warnings=[] if "rules" in given else [say("no_rules")],
+    )
+
+
+def _list_of(read: Reader[Item], limit: int = MAX_CARDS) -> Reader[list[Item]]:
+    return lambda value, field: [
+        read(item, f"{field}[{index}]") for index, item in enumerate(as_list(value, field, limit))
+    ]
+
+
+def _key(seat: object) -> str | None:
+    """A seat's id as it is in the keys of an object."""
+    if isinstance(seat, str):
+        return seat
+    return None if whole(seat) is None else str(whole(seat))
+
+
+def _read_rules(given: dict[str, Any]) -> Rules:
+    preset, options = _read_options(given.get("rules", {}))
+    lists = {"seats": as_list(given["seats"], "seats")} if "seats" in given else {}
+    if isinstance(given.get("counts"), list | tuple | Mapping):
+        lists["counts"] = given["counts"]
+    for field, entries in lists.items():
+        if len(entries) != options.setdefault("players", len(entries)):
+            raise refusal(field, "seat_count", players=options["players"], length=len(entries))
+        if not 2 <= len(entries) <= _rules.MAX_PLAYERS:
+            raise refusal(field, "table_size", limit=_rules.MAX_PLAYERS, length=len(entries))
+    most = _rules.MAX_PLAYERS_ONE_DECK
+    if options.get("decks") == 1 and options.get("players", 0) > most:
+        raise refusal("rules.decks", "one_deck", players=options["players"], limit=most)
+    return Rules.preset(preset, **options)
+
+
+def _read_options(rules: object) -> tuple[str, dict[str, Any]]:
+    if isinstance(rules, Rules):
+        rules = rules.to_dict()
+    if isinstance(rules, str):
+        return as_choice(rules, "rules", "preset", _rules.PRESETS), {}
+    if not isinstance(rules, Mapping):
+        raise refusal("rules", "not_rules", value=show(rules))
+    found = as_object(rules, "rules", RULE_KEYS, "rules.")
+    preset = as_choice(found.get("preset", "getaway"), "rules.preset", "preset", _rules.PRESETS)
+    options: dict[str, Any] = {}
+    for name in filter(found.__contains__, _rules.OPTIONS):
+        value, field = found[name], f"rules.{name}"
+        if name in RULE_NUMBERS:
+            options[name] = as_whole(value, field, *RULE_NUMBERS[name])
+        elif name in _rules.CHOICES:
+            options[name] = as_choice(value, field, f"{name} value", _rules.CHOICES[name])
+        else:
+            options[name] = as_switch(value, field)
+    return preset, options

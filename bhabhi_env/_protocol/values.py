@@ -1,0 +1,76 @@
+"""Checks on the JSON values of a request, and its limits."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from bhabhi_env._protocol.messages import clipped, refusal, show, unknown, whole
+
+MAX_DEPTH = 16
+MAX_VALUES = 100_000
+MAX_HISTORY = 5_000
+MAX_CARDS = 208  # in any other list: twice the cards of two decks
+
+
+def check_limits(request: object) -> None:
+    level, seen = [request], 1
+    for _ in range(MAX_DEPTH + 1):
+        below: list[object] = []
+        for value in level:
+            if isinstance(value, str | int):
+                continue
+            if isinstance(value, float) and not math.isfinite(value):
+                raise refusal(None, "not_finite")
+            if isinstance(value, list | tuple | Mapping):
+                seen += len(value)
+                if seen > MAX_VALUES:
+                    raise refusal(None, "too_many_values", limit=MAX_VALUES)
+                below += value.values() if isinstance(value, Mapping) else value
+        if not below:
+            return
+        level = below
+    raise refusal(None, "too_deep", limit=MAX_DEPTH)
+
+
+def as_object(value: object, field: str, keys: Collection[str], prefix: str) -> dict[str, Any]:
+    """An object with no keys but `keys`, less its nulls. Its own fields start with `prefix`."""
+    if not isinstance(value, Mapping):
+        raise refusal(field, "not_object", value=show(value))
+    if strange := [str(key) for key in value if key not in keys]:
+        raise unknown(prefix + clipped(min(strange)), "key", min(strange), keys)
+    return {key: item for key, item in value.items() if item is not None}
+
+
+def needed(found: Mapping[str, Any], key: str, prefix: str = "") -> Any:
+    if key not in found:
+        raise refusal(prefix + key, "missing")
+    return found[key]
+
+
+def as_list(value: object, field: str, limit: int = MAX_CARDS) -> Sequence[Any]:
+    if not isinstance(value, list | tuple):
+        raise refusal(field, "not_list", value=show(value))
+    if len(value) > limit:
+        raise refusal(field, "too_long", length=len(value), limit=limit)
+    return value
+
+
+def as_whole(value: object, field: str, low: int, high: int) -> int:
+    number = whole(value)
+    if number is None or not low <= number <= high:
+        raise refusal(field, "not_whole", low=low, high=high, value=show(value))
+    return number
+
+
+def as_switch(value: object, field: str) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise refusal(field, "not_switch", value=show(value))
+    return bool(value)
+
+
+def as_choice(value: object, field: str, kind: str, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise unknown(field, kind, value, choices)
+    return value
