@@ -1,0 +1,103 @@
+"""Playing sampled deals forward, with pauses for the network to move.
+
+A rollout is a `GAME`, and a row of `values` that gets the viewer's expected reward at each of its
+next few decisions. The network is shown only the sight of the seat to move.
+"""
+
+from bhabhi_env._kernels.bits import Array, size
+from bhabhi_env._kernels.duel import LOST, WON, prospect
+from bhabhi_env._kernels.encoder import encode, forget
+from bhabhi_env._kernels.engine import AT_RANDOM, look, play
+from bhabhi_env._kernels.jit import inner_kernel, kernel
+from bhabhi_env._kernels.many import forced_move
+from bhabhi_env._kernels.public import reward
+from bhabhi_env._kernels.state import NO_DISCARDS, Record
+
+DUEL_NODES = 1_000  # for a duel that a rollout reaches: about the cost of a few network moves
+
+
+@kernel
+def start(deals: Array, moves: Array, games: Array) -> None:
+    """Make each of `moves` in each of `deals`. The moves share a deal's dice."""
+    for deal in range(len(deals)):
+        for index in range(len(moves)):
+            row = deal * len(moves) + index
+            games[row] = deals[deal]
+            play(games[row], moves[index], AT_RANDOM)
+
+
+@kernel
+def run(
+    games: Array,
+    viewer: int,
+    filled: Array,
+    values: Array,
+    memory: Record,
+    frames: Array,
+    waiting: Array,
+) -> int:
+    """Play on until each rollout ends or needs the network. Lists and counts those that do."""
+    found = 0
+    for row in range(len(games)):
+        game = games[row]
+        while filled[row] < values.shape[1]:
+            place = _place_of(game, viewer, memory, frames)
+            if place >= 0:
+                for column in range(filled[row], values.shape[1]):
+                    values[row, column] = reward(game.public, place)
+                filled[row] = values.shape[1]
+            elif forced_move(game) >= 0:
+                play(game, forced_move(game), AT_RANDOM)
+            else:
+                waiting[found] = row
+                found += 1
+                break
+    return found
+
+
+@inner_kernel
+def _place_of(game: Record, viewer: int, memory: Record, frames: Array) -> int:
+    """The viewer's place from 0, if it has one or a duel assures it of one; or else -1."""
+    public = game.public
+    for place in range(public.placed):
+        if public.places[place] == viewer:
+            return place
+    if size(public.in_game) == 2 and not public.missing & NO_DISCARDS:
+        memory.nodes = DUEL_NODES
+        result = prospect(game, viewer, memory, frames)
+        if result in (WON, LOST):
+            return int(public.placed + (result == LOST))
+    return -1
+
+
+@inner_kernel
+def observe(game: Record, sight: Record, observation: Array, mask: Array) -> None:
+    """What the seat to move sees. What the real view left out stays out."""
+    look(game, game.public.to_move, sight)
+    forget(sight, game.public.missing)
+    encode(sight, observation, mask)
+
+
+@kernel
+def observe_rows(games: Array, rows: Array, sight: Record, out: Array, masks: Array) -> None:
+    for index in range(len(rows)):
+        observe(games[rows[index]], sight, out[index], masks[index])
+
+
+@kernel
+def resume(
+    games: Array,
+    viewer: int,
+    filled: Array,
+    values: Array,
+    rows: Array,
+    moves: Array,
+    expected: Array,
+) -> None:
+    """Make the network's moves in `rows`, and note what it `expected` where the viewer moves."""
+    for index in range(len(rows)):
+        row = rows[index]
+        if games[row].public.to_move == viewer:
+            values[row, filled[row]] = expected[index]
+            filled[row] += 1
+        play(games[row], moves[index], AT_RANDOM)

@@ -1,0 +1,1 @@
+"""The parts of `+search`: budgets, sampled deals, look-ahead and duels."""
