@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bhabhi_env._bots.base import Bot, BotError
+from bhabhi_env._bots.base import Bot, BotError, blamed
 from bhabhi_env._bots.scripted import ScriptedBot, style
-from bhabhi_env._errors import IllegalMove
+from bhabhi_env._errors import BhabhiError, IllegalMove
 from bhabhi_env._games import Games, as_actions
 from bhabhi_env._kernels import autoplay, many, scripts, state
 from bhabhi_env._kernels.autoplay import IDLE, LEARNER
@@ -77,7 +77,7 @@ class Arena(Games):
 
     def ask_bots(self) -> bool:
         """Get one move from each bot for each game that waits for it. False if none did."""
-        if self.waiting.max() < 0:
+        if not np.count_nonzero(self.waiting >= 0):
             return False
         for index in np.unique(self.waiting[self.waiting >= 0]):
             bot, rows = self.bots[index], np.flatnonzero(self.waiting == index)
@@ -85,6 +85,10 @@ class Arena(Games):
                 self.play(rows, bot.choose_batch(self.turns(rows)))
             except IllegalMove as error:
                 raise BotError(f"bot {bot.name!r} made an illegal move: {error}") from None
+            except BhabhiError:
+                raise
+            except Exception as error:
+                raise blamed(bot, error) from error
         return True
 
     def play(self, rows: Array, actions: Any) -> None:

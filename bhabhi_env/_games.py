@@ -88,4 +88,4 @@ def as_actions(actions: Any, size: int) -> Array:
         )
     if array.dtype.kind not in "iu":
         raise IllegalMove(f"actions must be integers, not {array.dtype}")
-    return np.require(array, np.int64, ("C", "W"))
+    return array.astype(np.int64)

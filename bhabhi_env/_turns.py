@@ -20,7 +20,7 @@ class Turns:
     """
 
     def __init__(self, tables: Sequence[Rules], sights: Array, log: Array, rows: Array) -> None:
-        """Position `i` is `sights[i]`, with the rules `tables[rows[i]]` and moves `log[rows[i]]`."""
+        """Position `i` is `sights[i]`, with rules `tables[rows[i]]` and moves `log[rows[i]]`."""
         self._tables, self._sights, self._log, self._rows = tables, sights, log, rows
 
     @staticmethod

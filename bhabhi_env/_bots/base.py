@@ -18,7 +18,7 @@ class BotError(BhabhiError):
 
 
 class Bot:
-    """A player. It sees views, and never the game."""
+    """A player. It sees views, and never the game. A subclass defines either way to choose."""
 
     name = "bot"
     _skips_forced = False  # whether a move with no alternative may be made without asking it
@@ -29,7 +29,9 @@ class Bot:
 
     def choose_batch(self, batch: Turns) -> Array:
         """One move for each position of a `Batch`."""
-        raise NotImplementedError
+        if type(self).choose is Bot.choose:
+            raise BotError(f"{type(self).__name__} must define choose or choose_batch")
+        return np.array([self.choose(batch.view(row)) for row in range(batch.size)], np.int64)
 
     def answer(self, request: Any) -> dict[str, Any]:
         """The reply to one request of the protocol. A bad request gets an error reply."""
@@ -79,7 +81,7 @@ class UserBot(Bot):
 
     def choose_batch(self, batch: Turns) -> Array:
         if not hasattr(self.player, "choose_batch"):
-            return np.array([self.choose(batch.view(row)) for row in range(batch.size)], np.int64)
+            return super().choose_batch(batch)
         actions = self._call(self.player.choose_batch, batch)
         try:
             return as_actions(actions, batch.size)
@@ -90,7 +92,11 @@ class UserBot(Bot):
         try:
             return method(argument)
         except Exception as error:
-            raise BotError(f"bot {self.name!r} raised {type(error).__name__}: {error}") from error
+            raise blamed(self, error) from error
+
+
+def blamed(bot: Bot, error: Exception) -> BotError:
+    return BotError(f"bot {bot.name!r} raised {type(error).__name__}: {error}")
 
 
 def on_turn(view: View) -> View:

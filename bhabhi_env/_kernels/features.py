@@ -296,7 +296,7 @@ def _describe_holding(
 
 @inner_kernel
 def _outcomes(seen: Array, work: Record, card: int, facing: int) -> tuple[float, float]:
-    """The chances of picking up and of winning cleanly with `card`, if others duck when they can."""
+    """The chances of picking up and of winning cleanly with `card`, if all duck who can."""
     suit = card // 13
     under = suit_cards(suit) & (2 << card) - 1
     clean, cut = (0.0, 1.0) if suit == work.led and seen[PHASE + 2] else (1.0, 0.0)

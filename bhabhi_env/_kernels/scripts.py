@@ -43,6 +43,8 @@ WEIGHTS = (
 STYLE = np.dtype([("kind", "i4"), ("rival", "i4"), *((name, "f4") for name in WEIGHTS)], align=True)
 
 _RANK_IN_EVERY_SUIT = 1 | 1 << 13 | 1 << 26 | 1 << 39
+_FALLING = np.ones((105, 27))  # [n, k] is n (n - 1) ... (n - k + 1)
+_FALLING[:, 1:] = np.maximum(np.arange(105.0)[:, None] - np.arange(26), 0).cumprod(axis=1)
 
 
 @kernel
@@ -148,9 +150,9 @@ def _best_score(sight: Record, style: Record, legal: int) -> int:
             base, slope = style.throw_short * short, style.throw_rank
             if style.grudge and public.trick_seats[public.top] != rival:
                 slope -= style.grudge
-        while cards:
-            card = int(lowest(cards))
-            cards &= cards - 1
+        while cards:  # from the top, so that the risk of most cards is never needed
+            card = int(highest(cards))
+            cards ^= 1 << card
             rank = card % 13 / 12
             score = base + slope * rank - style.middle * abs(rank - 0.5)
             score += style.shown * (public.known[sight.seat, 0] >> card & 1)
@@ -158,9 +160,9 @@ def _best_score(sight: Record, style: Record, legal: int) -> int:
                 score -= style.shadow * abs(rank - top % 13 / 12)
             if not leading and not throwing and card <= top:
                 score += 0.0 if free else style.duck
-            elif caution:
+            elif caution < 0 or (caution and score >= best_score):
                 score -= caution * _risk(sight, card, unseen)
-            if score > best_score:
+            if score > best_score or (score == best_score and card < best):
                 best, best_score = card, score
     return best
 
@@ -220,8 +222,5 @@ def _risk(sight: Record, card: int, unseen: tuple[int, int]) -> float:
 @inner_kernel
 def _none_of(wanted: int, total: int, held: int) -> float:
     """The chance that `held` of `total` cards include none of `wanted` given ones."""
-    ways = all_ways = 1.0
-    for taken in range(min(wanted, held)):
-        ways *= max(total - max(wanted, held) - taken, 0)
-        all_ways *= total - taken
-    return ways / all_ways
+    taken = max(min(wanted, held), 0)
+    return float(_FALLING[max(total - max(wanted, held), 0), taken] / _FALLING[total, taken])

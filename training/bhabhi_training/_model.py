@@ -13,7 +13,7 @@ from bhabhi_env._network import Features, Network, Ops, features, layers
 
 TORCH = Ops(
     torch.nn.functional.linear,
-    torch.relu,
+    torch.relu_,
     lambda parts: torch.cat(parts, dim=1),
     lambda x, index: torch.gather(x, 1, index),
 )

@@ -105,7 +105,7 @@ class Run:
             return {}
         bot, games = self.learner.bot(), config.eval_games
         rates = {
-            name: evaluate(bot, name, config.rules, games, _CURVE_SEED).loss_rate
+            name: evaluate(bot, name, config.rules, games, _CURVE_SEED, progress=False).loss_rate
             for name in config.eval_against
         }
         tally.curve.append({"moves": tally.moves, "seconds": tally.seconds, "loss_rates": rates})
