@@ -1,0 +1,109 @@
+"""Sets the project up in .venv and runs a task there. Needs only Python's standard library.
+
+python scripts/tasks.py train|test|test-slow|serve|benchmark|results|setup [ARGUMENTS]
+"""
+
+import hashlib
+import os
+import platform
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+CPU_TORCH = "torch==2.13.0+cpu"  # Linux's plain torch brings over 5 GB of CUDA libraries
+CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+MINIMUM_PYTHON = (3, 11)
+
+TESTING = ["train", "serve", "onnx", "dev"]
+# Each task's extras, and what Python then runs. The arguments go to the last command.
+TASKS = {
+    "setup": (["train", "serve", "onnx"], []),
+    "train": (["train"], [["-m", "bhabhi_env", "train"]]),
+    "serve": (["serve"], [["-m", "bhabhi_env", "serve"]]),
+    "test": (
+        TESTING,
+        [
+            ["-m", "ruff", "check", "."],
+            ["-m", "ruff", "format", "--check", "."],
+            ["-m", "mypy"],
+            ["-c", "from importlinter.cli import lint_imports_command as lint; lint()"],
+            ["-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"],
+        ],
+    ),
+    "test-slow": ([*TESTING, "examples"], [["-m", "pytest", "-m", "slow"]]),
+    "benchmark": (["benchmark"], [["benchmarks/speed.py"]]),
+    "results": (["train"], [["benchmarks/results.py"]]),
+}
+
+
+def main(arguments: list[str]) -> int:
+    if not arguments or arguments[0] not in TASKS:
+        sys.exit(f"usage: python scripts/tasks.py {'|'.join(TASKS)} [ARGUMENTS]")
+    if sys.version_info < MINIMUM_PYTHON:
+        sys.exit(f"Bhabhi needs Python 3.11 or later, and this is {platform.python_version()}.")
+    extras, commands = TASKS[arguments[0]]
+    set_up(extras)
+    signal.signal(signal.SIGINT, lambda *_: None)  # the task gets Ctrl-C too, and may need to save
+    for command in commands:
+        status = run(*command, *(arguments[1:] if command is commands[-1] else []))
+        if status:
+            return status
+    return 0
+
+
+def set_up(extras: list[str]) -> None:
+    """Install what is missing. A stamp for each extra makes later calls instant."""
+    digest = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()[:12]
+    stamps = [VENV / f".installed-{extra}-{digest}" for extra in extras]
+    if PYTHON.exists() and all(stamp.exists() for stamp in stamps):
+        return
+    if "train" in extras and (platform.system(), platform.machine()) == ("Darwin", "x86_64"):
+        sys.exit("Intel Macs have no recent torch, so they can play (make serve) but not train.")
+    if not PYTHON.exists() or not has("pip"):
+        say("Creating .venv")
+        keep_torch = ["--system-site-packages"] if has("torch", Path(sys.executable)) else []
+        if subprocess.call([sys.executable, "-m", "venv", *keep_torch, str(VENV)]):
+            sys.exit("Could not create .venv. On Debian and Ubuntu, install python3-venv.")
+    if "train" in extras and not has("torch") and sys.platform == "linux" and not has_nvidia_gpu():
+        say("Installing the CPU build of torch")
+        if not install(CPU_TORCH, quietly=True) and not install(
+            CPU_TORCH, "--index-url", CPU_INDEX
+        ):
+            sys.exit("Could not install torch. Install any build into .venv, and run this again.")
+    say(f"Installing the project with: {', '.join(extras)}")
+    if not install("--editable", f".[{','.join(extras)}]"):
+        sys.exit("The installation failed: pip's messages are above.")
+    for stamp in stamps:
+        stamp.touch()
+
+
+def install(*arguments: str, quietly: bool = False) -> bool:
+    pip = [str(PYTHON), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    return subprocess.run([*pip, *arguments], cwd=ROOT, capture_output=quietly).returncode == 0
+
+
+def has(module: str, python: Path = PYTHON) -> bool:
+    check = f"import importlib.util, sys; sys.exit(not importlib.util.find_spec({module!r}))"
+    return subprocess.call([str(python), "-c", check]) == 0
+
+
+def has_nvidia_gpu() -> bool:
+    tool = shutil.which("nvidia-smi")
+    return tool is not None and b"GPU" in subprocess.run([tool, "-L"], capture_output=True).stdout
+
+
+def run(*arguments: str) -> int:
+    return subprocess.call([str(PYTHON), *arguments], cwd=ROOT)
+
+
+def say(message: str) -> None:
+    print(f"{message} ...", file=sys.stderr, flush=True)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
