@@ -1,0 +1,142 @@
+"""Sampled deals fit the view, and come up as often as they should."""
+
+import itertools
+import math
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from bhabhi_env import Game, Rules, View, cards
+from bhabhi_env._kernels import state
+from bhabhi_env._search.deals import Dealer
+from bhabhi_env._state import pile_cards
+
+TABLES = [
+    Rules(),
+    Rules(2),
+    Rules.preset("bhaabi", players=6, hide_ace=True),
+    Rules.preset("punjab", players=5, show_counts=False),
+    Rules.preset("thulla", players=3, decks=2),
+    Rules.preset("punjab", players=12, tochoo="completes_trick"),
+    Rules(9, show_counts=False),
+]
+
+
+def hands_of(game, players):
+    return [pile_cards(pile) for pile in game["hands"][:players]]
+
+
+def assert_fits(view, game):
+    hands = hands_of(game, view.rules.players)
+    discards = pile_cards(game["public"]["discards"])
+    played = [card for _, card in view.trick]
+    assert sorted(itertools.chain(*hands, discards, played)) == sorted(
+        [*range(52)] * view.rules.decks
+    )
+    assert tuple(hands[view.seat]) == view.hand
+    assert view.discards in (None, tuple(discards))
+    for seat, hand in enumerate(hands):
+        known = Counter(view.known[seat] if view.known else ())
+        assert not known - Counter(hand)
+        assert view.counts[seat] in (None, len(hand))
+        assert game["public"]["counts"][seat] == len(hand)
+        assert hand or seat in view.places or seat in dict(view.trick)
+        if view.voids and seat != view.seat:
+            assert not {card // 13 for card in Counter(hand) - known} & {*view.voids[seat]}
+
+
+@pytest.mark.parametrize("rules", TABLES, ids=lambda rules: str(rules.to_dict()))
+def test_deals_fit_every_view_of_a_game_and_every_snapshot_of_it(rules):
+    rng = random.Random(rules.players)
+    for seed in range(3):
+        game = Game(rules, seed)
+        for _ in range(300):
+            if game.over:
+                break
+            view = game.view(game.to_move)._without(rng.choice([0, rng.randrange(16)]))
+            beliefs = np.random.default_rng(seed).dirichlet([0.1] * 4, 52)
+            dealer = Dealer(view, seed, rng.choice([None, beliefs]))
+            assert dealer.fits
+            assert_fits(view, dealer.deal(1)[0])
+            game.play(rng.choice(game.legal_moves()))
+
+
+def view_with(hands, voids=(), **options):
+    """Seat 0's view of `hands`, with `voids` as one string of suits for each other seat."""
+    rules = Rules(len(hands), **options)
+    sight = Game(rules, 0, [hand.split() for hand in hands], leader=0).view(0)._sight.copy()
+    for seat, suits in enumerate(voids, 1):
+        sight["public"]["voids"][0, seat] = sum(1 << "SHDC".index(suit) for suit in suits)
+    return View(rules, sight, b"")
+
+
+def expected_shares(view, hidden, weight):
+    """By enumeration of every way to give out the `hidden` cards."""
+    shares, seats = Counter(), range(1, view.rules.players)
+    for holders in itertools.product(seats, repeat=len(hidden)):
+        given = list(zip(hidden, holders, strict=True))
+        hands = tuple(tuple(sorted(c for c, h in given if h == seat)) for seat in seats)
+        if all(
+            hand and view.counts[seat] in (None, len(hand))
+            for seat, hand in zip(seats, hands, strict=True)
+        ) and not any(card // 13 in view.voids[seat] for card, seat in given):
+            shares[hands] += math.prod(weight(card, seat) for card, seat in given)
+    return {hands: share / shares.total() for hands, share in shares.items()}
+
+
+CASES = {
+    "plain": (["2C", "2S 3S", "4H 5H", "6D"], (), {}),
+    "voids": (["2C", "2S 3H", "4H 5D", "6D 7S"], ("D", "S", ""), {}),
+    "no swap of two fits": (["2C", "2S", "4H", "6D"], ("D", "S", "H"), {}),
+    "no ring of three fits": (["2C", "2S", "4H", "6D", "8C"], ("DC", "SC", "SH", "HD"), {}),
+    "two decks": (["2C", "2S 2S", "4H 5D", "4H"], ("", "", "S"), {"decks": 2}),
+    "hidden counts": (["2C", "2S 3H", "4H", "6D"], ("D", "", ""), {"show_counts": False}),
+}
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("case", CASES)
+def test_deals_come_up_in_proportion_to_their_weights(case, weighted):
+    hands, voids, options = CASES[case]
+    view, samples = view_with(hands, voids, **options), 12_000
+    hidden = [cards.parse(card) for hand in hands[1:] for card in hand.split()]
+    beliefs = np.random.default_rng(1).dirichlet([4] * 4, 52) if weighted else None
+    groups = {3: [0, 1, 2], 4: [0, 1, 3, 2]}[len(hands) - 1]
+    expected = expected_shares(
+        view, hidden, lambda card, seat: beliefs[card, groups[seat - 1]] + 0.02 if weighted else 1
+    )
+    # Every eighth deal, since the rings of the tightest cases are rare.
+    piles = Dealer(view, 7, beliefs).deal(8 * samples)["hands"][::8, 1 : len(hands)]
+    kinds, times = np.unique(piles, axis=0, return_counts=True)
+    seen = {
+        tuple(tuple(pile_cards(pile)) for pile in kind): count
+        for kind, count in zip(kinds, times, strict=True)
+    }
+    assert len(expected) > 1
+    assert seen.keys() == expected.keys()
+    for deal, share in expected.items():
+        assert abs(seen[deal] - samples * share) < 5 * math.sqrt(samples * share)
+
+
+def test_unlisted_discards_are_as_likely_to_be_any_unseen_card():
+    view = view_with(["2C", "2S 3S 4S 5S", "4H 5H"])._without(state.NO_DISCARDS)
+    held = Dealer(view, 0).deal(3_000)["hands"][:, 1, 0]
+    shares = np.delete((held[:, None] >> np.arange(52) & 1).mean(axis=0), cards.parse("2C"))
+    assert shares == pytest.approx(4 / 51, abs=0.025)
+
+
+def test_the_one_deal_that_fits_is_found():
+    suits = [" ".join(rank + suit for rank in "23456789TJQKA") for suit in "SHDC"]
+    view = view_with([suits[3], suits[2], suits[1], suits[0]], ("", "D", "HD"))
+    for game in Dealer(view, 0).deal(3):
+        assert hands_of(game, 4)[1:] == [[*range(26, 39)], [*range(13, 26)], [*range(13)]]
+
+
+def test_a_view_that_no_deal_fits_is_told_apart():
+    assert not Dealer(view_with(["2C", "2S 3S", "4H"], ("S", "")), 0).fits
+    assert not Dealer(view_with(["2C", "2S", "4H"], ("S", "S"), show_counts=False), 0).fits
+    view = view_with(["2C", "2S", "4H"])
+    view._sight["public"]["known"][0, 1, 0] = 1 << cards.parse("2C")
+    assert not Dealer(view, 0).fits
