@@ -1,0 +1,142 @@
+"""`bhabhi play`: a game against bots, in the terminal."""
+
+import argparse
+import json
+import random
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from bhabhi_env import cards
+from bhabhi_env._bots.base import Bot, BotError
+from bhabhi_env._bots.levels import LEVELS, at_level
+from bhabhi_env._cli import options
+from bhabhi_env._errors import BhabhiError, IllegalMove, whole_number
+from bhabhi_env._files import write_atomically
+from bhabhi_env._game import Game
+from bhabhi_env._loading import load_bot
+from bhabhi_env._protocol.spelling import parse_move
+from bhabhi_env._table import events, hints, words
+from bhabhi_env._table.players import BOT_NAMES
+from bhabhi_env._view import View
+
+_HELP = "Type a card (TH, 10h, ten of hearts), or hint, counts, rules, help or quit."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "bot", nargs="?", default="champion", metavar="BOT", help="the opponents (default champion)"
+    )
+    parser.add_argument("--level", default=LEVELS[-1], help=f"{', '.join(LEVELS)} (the default)")
+    parser.add_argument("--seat", type=int, default=0, metavar="N", help="yours (default 0)")
+    parser.add_argument("--record", metavar="FILE", help="add the game to a file of records")
+    options.add_rules(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    game = Game(options.rules(args), args.seed)
+    seat = whole_number("--seat", args.seat, 0, game.rules.players - 1)
+    names = list(BOT_NAMES[: game.rules.players - 1])
+    names.insert(seat, "Player")
+    path = None if args.record is None else _record_path(args.record)
+    with load_bot(args.bot, args.seed) as bot:
+        seed = None if args.seed is None else random.Random(args.seed).getrandbits(63)
+        opponent = at_level(bot, args.level, seed)
+        others = words.listed(names[:seat] + names[seat + 1 :])
+        print(f"{words.rules_title(game.rules)}. You play {others} ({opponent.name}).\n{_HELP}")
+        try:
+            _play(game, seat, names, opponent, bot)
+        finally:
+            if path is not None:
+                _add_record(path, game, names)
+
+
+def _play(game: Game, seat: int, names: Sequence[str], opponent: Bot, unweakened: Bot) -> None:
+    view = game.view(seat)
+    print(events.dealt(view)["text"])
+    while (mover := game.to_move) is not None:
+        move = _ask(view, names, unweakened) if mover == seat else opponent.choose(game.view(mover))
+        if move is None:
+            print("You left the game.")
+            return
+        try:
+            game.play(move)
+        except IllegalMove as error:
+            raise BotError(f"bot {opponent.name!r} made an illegal move: {error}") from None
+        before, view = view, game.view(seat)
+        print(" ".join(event["text"] for event in events.events_between(before, view, names)))
+    order = ("You" if place == seat else names[place] for place in game.places)
+    print(f"\nFinishing order: {', '.join(order)}.")
+
+
+def _ask(view: View, names: Sequence[str], bot: Bot) -> int | None:
+    """A legal move from the keyboard, or `None` to leave."""
+    trick = ", ".join(f"{names[seat]} {cards.text(card)}" for seat, card in view.trick)
+    print(f"\n  Others:   {_counts(view, names)}")
+    if trick:
+        print(f"  Trick:    {trick}")
+    print(f"  Hand:     {_by_suit(view.hand)}\n  Playable: {_by_suit(view.legal_moves)}")
+    while True:
+        print(f"{words.whose_turn(view, names)} > ", end="", flush=True)
+        try:
+            line = sys.stdin.readline()
+        except UnicodeDecodeError:
+            raise BhabhiError(f"the input is not {sys.stdin.encoding} text") from None
+        typed = line.lstrip("\ufeff").strip()
+        if not line or not sys.stdin.isatty():
+            print(typed if typed.isprintable() else "")
+        if not line or typed.lower() in ("quit", "exit"):
+            return None
+        if (reply := _command(typed.lower(), view, names, bot)) is not None:
+            print(reply)
+            continue
+        try:
+            move = parse_move(typed)
+        except BhabhiError as error:
+            print(f"{error}.")
+            continue
+        if (reason := words.why_not(view, move)) is None:
+            return move
+        print(reason)
+
+
+def _command(typed: str, view: View, names: Sequence[str], bot: Bot) -> str | None:
+    match typed:
+        case "hint":
+            return str(hints.hint(hints.adviser_for(bot), view)["text"])
+        case "counts":
+            return _counts(view, names)
+        case "rules":
+            return "\n".join(f"- {line}" for line in words.rules_in_words(view.rules))
+        case "help" | "?" | "":
+            return _HELP
+    return None
+
+
+def _counts(view: View, names: Sequence[str]) -> str:
+    """The other seats, clockwise from the viewer's."""
+    seats = [*range(view.seat + 1, len(names)), *range(view.seat)]
+    held = ["?" if count is None else str(count) for count in view.counts]
+    return ", ".join(f"{names[at]} {'away' if at in view.places else held[at]}" for at in seats)
+
+
+def _by_suit(moves: Sequence[int]) -> str:
+    groups = ([cards.text(move) for move in moves if move // 13 == suit] for suit in range(5))
+    return "  |  ".join(" ".join(group) for group in groups if group)
+
+
+def _record_path(name: str) -> Path:
+    """Checked before the game, so that none is played and then lost."""
+    path = Path(name).expanduser()
+    if path.is_dir() or not path.parent.is_dir():
+        raise BhabhiError(f"cannot write {path}: give a file in a folder that exists")
+    if path.exists() and path.read_bytes().strip()[:2] not in (b"", b'{"'):
+        raise BhabhiError(f"{path} exists and is not JSON Lines of records: choose another name")
+    return path
+
+
+def _add_record(path: Path, game: Game, names: Sequence[str]) -> None:
+    earlier = path.read_bytes().splitlines() if path.exists() else []
+    line = json.dumps(game.record() | {"meta": {"seats": names}}).encode()
+    write_atomically(path, b"\n".join([*earlier, line, b""]))
+    print(f"Saved in {path}. To grade it: bhabhi review {path}")

@@ -1,0 +1,81 @@
+"""Who sits at a table: people, bots, and the line to a person's browser."""
+
+import asyncio
+import dataclasses
+import json
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+BOT_NAMES = (
+    *("Chai", "Mango", "Jalebi", "Lassi", "Samosa", "Kulfi"),
+    *("Pakora", "Barfi", "Imli", "Halwa", "Naan", "Ladoo"),
+)
+
+
+class Outbox:
+    """Messages on their way to one browser. Sending never waits, so no browser holds up a room."""
+
+    def __init__(self, capacity: int) -> None:
+        self._queue: asyncio.Queue[str | None] = asyncio.Queue()
+        self._capacity = capacity
+        self.closed = False
+
+    def send(self, message: Mapping[str, Any]) -> None:
+        if self._queue.qsize() >= self._capacity:
+            self.close()
+        if not self.closed:
+            self._queue.put_nowait(json.dumps(message, separators=(",", ":")))
+
+    def close(self, code: str | None = None, text: str = "") -> None:
+        """End the connection after what was sent. With a `code`, the page does not reconnect."""
+        if not self.closed:
+            if code is not None:
+                self._queue.put_nowait(json.dumps({"type": "closed", "code": code, "text": text}))
+            self._queue.put_nowait(None)
+            self.closed = True
+
+    async def next(self) -> str | None:
+        """The next message, or `None` at the end."""
+        return await self._queue.get()
+
+
+@dataclasses.dataclass(eq=False)
+class Player:
+    """A bot, or a person: one who holds a token."""
+
+    id: int
+    name: str
+    token: str | None = dataclasses.field(default=None, repr=False)
+    outbox: Outbox | None = None  # while connected
+    handed_over: bool = False  # a bot plays for this person
+    games: int = 0
+    firsts: int = 0
+    losses: int = 0
+
+    @property
+    def is_bot(self) -> bool:
+        return self.token is None
+
+    @property
+    def plays_itself(self) -> bool:
+        """Whether the server makes this player's moves."""
+        return self.is_bot or self.handed_over
+
+    def holds(self, token: str) -> bool:
+        given = token.encode(errors="replace")
+        return self.token is not None and secrets.compare_digest(self.token.encode(), given)
+
+    def send(self, message: Mapping[str, Any]) -> None:
+        if self.outbox is not None:
+            self.outbox.send(message)
+
+    def to_json(self, level: str) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "name": self.name,
+            "level": level if self.plays_itself else None,
+            "bot": self.is_bot,
+            "absent": not self.is_bot and self.outbox is None,
+            "handed_over": self.handed_over,
+        }

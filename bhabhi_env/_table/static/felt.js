@@ -1,0 +1,158 @@
+// The felt: the seats round its edge, the trick in its middle, and the cards moving between them.
+
+import { face, moveName } from "./cards.js";
+import { $, avatar, el, fill, ordinal, plural } from "./dom.js";
+import { clockwise, nameOf, session } from "./session.js";
+
+const stillness = matchMedia("(prefers-reduced-motion: reduce)");
+const HOLD_MS = { relaxed: 3000, normal: 1400, quick: 700, instant: 700 };
+let settled = null; // the event of a finished trick that is still on show
+let holdTimer;
+
+const animated = () => !stillness.matches && !document.hidden;
+const seatElement = (seat) => $(`seat-${seat}`);
+
+export function showSeats() {
+  const { game, room } = session;
+  const data = [room.match.seats, game.seat, game.counts, game.places, game.to_move];
+  fill($("seats"), data, () => clockwise().map(seat));
+  $("felt").classList.toggle("crowded", game.counts.length > 6);
+  $("discards").textContent = `${game.discards} discarded`;
+  arrange();
+}
+
+function seat(index) {
+  const { game, room } = session;
+  const player = room.match.seats[index];
+  const place = game.places.indexOf(index) + 1;
+  const lost = place === game.counts.length;
+  const count = game.counts[index];
+  const holding = count === null ? "? cards" : plural(count, "card");
+  const status = lost ? "Bhabhi" : place ? `Away ${ordinal(place)}` : holding;
+  const toMove = game.to_move === index;
+  const note = player.handed_over ? "bot plays" : player.absent ? "absent" : null;
+  const classes = ["seat", toMove && "to-move", place && (lost ? "lost" : "away")];
+  return el(
+    "li",
+    { id: `seat-${index}`, class: classes.filter(Boolean).join(" ") },
+    index !== game.seat && !place && backs(count),
+    avatar(player),
+    el(
+      "span",
+      { class: "plate" },
+      el("bdi", {}, nameOf(index)),
+      el("span", { class: "status" }, status),
+      note && el("span", { class: "status" }, note),
+    ),
+    toMove && el("span", { class: "unseen" }, "to play"),
+  );
+}
+
+/** A small fan of card backs. With a hidden count it is always the same. */
+function backs(count) {
+  const shown = count === null ? 3 : Math.min(count, 9);
+  const fan = el("span", { class: "backs", "aria-hidden": "true" });
+  for (let at = 0; at < shown; at++) {
+    fan.appendChild(el("i")).style.rotate = `${(at - (shown - 1) / 2) * 13}deg`;
+  }
+  return fan;
+}
+
+/** Space the seats evenly along the edge of the felt, clockwise from the bottom. */
+function arrange() {
+  const { clientWidth: width, clientHeight: height } = $("felt");
+  const seats = [...$("seats").children];
+  const squareness = width < 600 ? 0.45 : 0.72;
+  const bend = (value) => Math.sign(value) * Math.abs(value) ** squareness;
+  const [across, down] = [width / 2 - (width < 600 ? 22 : 34), height / 2 - 20];
+  const path = [{ x: 0, y: down, length: 0 }];
+  for (let step = 1; step <= 720; step++) {
+    const angle = (step * Math.PI) / 360;
+    const [x, y] = [-across * bend(Math.sin(angle)), down * bend(Math.cos(angle))];
+    const last = path.at(-1);
+    path.push({ x, y, length: last.length + Math.hypot(x - last.x, y - last.y) });
+  }
+  seats.forEach((element, at) => {
+    const wanted = (path.at(-1).length * at) / seats.length - 1e-6;
+    const { x, y } = path.find((point) => point.length >= wanted);
+    element.style.left = `${Math.round(width / 2 + x)}px`;
+    element.style.top = `${Math.round(height / 2 + y)}px`;
+  });
+}
+
+/** Show the trick after `events`. One that they settle stays for a moment, then is swept away. */
+export function showTrick(events) {
+  const { game } = session;
+  const played = events.find((event) => event.kind === "play");
+  const ending = events.find((event) => event.trick);
+  if (settled) sweep();
+  const trick = ending?.trick ?? game.trick;
+  $("trick").replaceChildren(...trick.map(trickCard));
+  if (played && trick.length && animated()) {
+    const card = $("trick").lastChild;
+    card.animate([awayAt(card, seatElement(played.seat)), {}], { duration: 260, easing: "ease-out" });
+  }
+  const remark = events.find((event) => event.kind === "take" || event.kind === "note");
+  setOutcome(ending ? caption(ending) : remark?.kind === "note" ? remark.text : taken(remark));
+  $("outcome").classList.toggle("pickup", ending?.kind === "pickup");
+  settled = ending;
+  if (ending && animated() && !game.record) {
+    holdTimer = setTimeout(sweep, HOLD_MS[session.room.settings.pace]);
+  }
+}
+
+export function clearTrick() {
+  clearTimeout(holdTimer);
+  settled = null;
+}
+
+const setOutcome = (text) => ($("outcome").textContent = text);
+const verb = (seat, word) => `${nameOf(seat)} ${word}${seat === session.game.seat ? "" : "s"}`;
+const taken = (event) => (event ? `${verb(event.seat, "take")} a whole hand` : "");
+
+function caption({ kind, seat, trick }) {
+  return kind === "pickup"
+    ? `${verb(seat, "pick")} up ${trick.length} cards`
+    : `${verb(seat, "take")} the trick`;
+}
+
+function trickCard({ seat, card, top, tochoo }) {
+  const mark = tochoo ? "Tochoo" : top ? "Top" : null;
+  return el(
+    "li",
+    { class: mark?.toLowerCase() ?? null },
+    face(card),
+    el("bdi", {}, nameOf(seat)),
+    el("span", { class: "unseen" }, moveName(card)),
+    mark && el("span", { class: "mark" }, mark),
+  );
+}
+
+/** Send the settled trick to whoever picks it up, or to the discards. */
+function sweep() {
+  const target = settled.kind === "pickup" ? seatElement(settled.seat) : $("discards");
+  clearTrick();
+  const faces = animated() ? [...$("trick").querySelectorAll(".face")] : [];
+  const boxes = faces.map((card) => card.getBoundingClientRect());
+  faces.forEach((card, at) => {
+    const { left, top, width } = boxes[at];
+    card.classList.add("flying");
+    Object.assign(card.style, { left: `${left}px`, top: `${top}px`, width: `${width}px` });
+    $("game").append(card);
+    const timing = { duration: 420, delay: 30 * at, easing: "ease-in", fill: "forwards" };
+    const flight = card.animate([{}, awayAt(card, target)], timing);
+    flight.onfinish = flight.oncancel = () => card.remove();
+  });
+  $("trick").replaceChildren();
+  setOutcome("");
+}
+
+/** The keyframe that puts `element`, small and faint, over `target`. */
+function awayAt(element, target) {
+  const [from, to] = [element.getBoundingClientRect(), target.getBoundingClientRect()];
+  const x = to.left + to.width / 2 - from.left - from.width / 2;
+  const y = to.top + to.height / 2 - from.top - from.height / 2;
+  return { transform: `translate(${x}px, ${y}px) scale(0.45)`, opacity: 0.3 };
+}
+
+new ResizeObserver(arrange).observe($("felt"));

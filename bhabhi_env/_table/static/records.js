@@ -1,0 +1,31 @@
+// Files of records, and the server's review of one.
+
+/** The games in a file, each as `{text, place}`: JSON Lines, one record, or a list of them. */
+export async function gamesIn(file) {
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  const encoding = { 0xff: "utf-16le", 0xfe: "utf-16be" }[bytes[0]] ?? "utf-8";
+  const text = new TextDecoder(encoding).decode(bytes).replaceAll("\ufeff", "");
+  try {
+    const records = [JSON.parse(text)].flat();
+    return records.map((record) => ({ text: JSON.stringify(record), place: file.name }));
+  } catch {
+    return text
+      .split(/\r\n?|\n/)
+      .map((line, at) => ({ text: line, place: `${file.name}, line ${at + 1}` }))
+      .filter((game) => game.text.trim());
+  }
+}
+
+/** The messages of a review as they arrive: the replay, each grade, then the costliest moves. */
+export async function* reviewOf(text, signal) {
+  const headers = { "Content-Type": "application/json" };
+  const response = await fetch("table/review", { method: "POST", headers, body: text, signal });
+  if (!response.ok) throw new RangeError((await response.json()).error);
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let pending = "";
+  for (let part = await reader.read(); !part.done; part = await reader.read()) {
+    const lines = (pending + part.value).split("\n");
+    pending = lines.pop();
+    for (const line of lines) yield JSON.parse(line);
+  }
+}

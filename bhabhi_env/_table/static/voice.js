@@ -1,0 +1,40 @@
+// Announcements. Each goes to the live region or to the browser's speech, never to both.
+
+import { $, el } from "./dom.js";
+import { preferences } from "./storage.js";
+
+const KEPT = 40; // announcements that stay in the live region
+let toastTimer;
+
+export const canSpeak = "speechSynthesis" in window;
+
+/** `urgent` is for the answer to a key press, which should not wait behind earlier speech. */
+export function announce(text, urgent = false) {
+  if (canSpeak && preferences.voice === "speech") {
+    if (urgent) speechSynthesis.cancel();
+    const utterance = new SpeechSynthesisUtterance(text);
+    Object.assign(utterance, { lang: "en", rate: preferences.rate });
+    speechSynthesis.speak(utterance);
+  } else {
+    const region = $("announcer");
+    region.append(el("p", {}, text));
+    if (region.childElementCount > KEPT) region.firstChild.remove();
+  }
+}
+
+/** Show a line for a while, and announce it. */
+export function notify(text, urgent = true) {
+  Object.assign($("toast"), { textContent: text, hidden: false });
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => ($("toast").hidden = true), 3000 + 50 * text.length);
+  announce(text, urgent);
+}
+
+/** Say what has the focus, as a screen reader does by itself. */
+export function speakFocus(text) {
+  if (canSpeak && preferences.voice === "speech") announce(text, true);
+}
+
+export function hush() {
+  if (canSpeak) speechSynthesis.cancel();
+}
