@@ -3,6 +3,7 @@
 import codecs
 import contextlib
 import io
+import itertools
 import json
 import os
 import re
@@ -59,19 +60,21 @@ def blaming(place: str) -> Iterator[None]:
 
 def _values(name: str, file: IO[str]) -> Iterator[tuple[int, Any]]:
     """Each JSON value, after the number of its first line. JSON Lines are streamed."""
-    first = True
-    for number, line in enumerate(file, 1):
-        if not _TEXT.search(line):
-            continue
-        if first and not _is_json(line):
-            # Either a document of many lines, or JSON Lines whose first line is damaged.
-            rest = file.read()
-            following = rest.lstrip().partition("\n")[0]
-            if line.strip() == "[" or not (following.startswith("{") and _is_json(following)):
-                yield from _decoded(name, number, line + rest)
-                return
-        first = False
-        yield from _decoded(name, number, line)
+    filled = ((number, line) for number, line in enumerate(file, 1) if _TEXT.search(line))
+    opening = list(itertools.islice(filled, 2))
+    if len(opening) == 2 and _opens_a_document(opening[0][1], opening[1][1]):
+        (start, first), (following, second) = opening
+        blanks = "\n" * (following - start - 1)
+        yield from _decoded(name, start, first + blanks + second + file.read())
+    else:
+        for number, line in itertools.chain(opening, filled):
+            yield from _decoded(name, number, line)
+
+
+def _opens_a_document(first: str, second: str) -> bool:
+    """Whether two lines begin JSON of many lines, and not JSON Lines with one of them damaged."""
+    is_record = second.startswith("{") and _is_json(second)
+    return first.strip() == "[" or not (_is_json(first) or is_record)
 
 
 def _decoded(name: str, line: int, text: str) -> Iterator[tuple[int, Any]]:

@@ -118,7 +118,7 @@ def compare(
 
 def paired_test(gaps: Totals, span: int) -> tuple[Interval, int | None]:
     """The t interval of differences of at most `span` a game, and the games still needed."""
-    variance = gaps.variance(prior=span**2 / 2)  # as if every other deal had one game differ fully
+    variance = gaps.variance(prior=span**2)  # as if one game of a deal differed fully
     critical = critical_t(gaps.degrees)
     half = critical * math.sqrt(variance)
     interval = max(gaps.mean - half, -span), min(gaps.mean + half, span)

@@ -14,6 +14,8 @@ Z = NormalDist().inv_cdf(0.975)
 # Every variance is estimated as if this many deals of a typical spread had been seen as well.
 # Otherwise a few deals that happen to agree would give an interval of no width.
 PRIOR_DEALS = 4
+# Wilson's bound is too bold after very few events. These are Poisson's one-sided 95% bounds.
+_FEW_EVENTS = {0: 0.0, 1: 0.0513, 2: 0.355, 3: 0.818}
 
 
 @dataclass
@@ -61,7 +63,10 @@ class Totals:
         pull = critical_t(self.degrees) ** 2 / games
         centre = (share + pull / 2) / (1 + pull)
         half = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-        lower, upper = centre - half if share > 0 else 0.0, centre + half if share < 1 else 1.0
+        steps, taken = (high - low) * self.games, self.total - low * self.games
+        lower = min(centre - half, _FEW_EVENTS.get(taken, steps) / steps)
+        upper = max(centre + half, 1 - _FEW_EVENTS.get(steps - taken, steps) / steps)
+        lower, upper = max(lower, 0.0), min(upper, 1.0)  # against rounding
         return low + (high - low) * lower, low + (high - low) * upper
 
 
