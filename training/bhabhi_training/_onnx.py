@@ -16,6 +16,7 @@ from bhabhi_env import Bot, __version__, encode
 from bhabhi_env._bots.onnx import INPUTS, LOGITS, VALUE, OnnxBot
 from bhabhi_env._bots.policy import NetworkBot, softmax
 from bhabhi_env._errors import BhabhiError, require
+from bhabhi_env._evaluation.outputs import checked_output
 from bhabhi_env._files import write_atomically
 from bhabhi_env._kernels.bits import MOVES, Array
 from bhabhi_env._network import ILLEGAL, Network
@@ -48,11 +49,29 @@ def export_onnx(module: nn.Module, path: str | os.PathLike[str]) -> None:
             f"export_onnx takes a torch module, not {type(module).__name__}. For a checkpoint or "
             "a saved Stable-Baselines3 model, use `bhabhi export BOT --format onnx`"
         )
-    if not isinstance(path, str | os.PathLike) or not Path(path).name:
-        raise BhabhiError(f"export_onnx needs the name of a file to write, not {path!r}")
+    _export(module, checked_output(path, overwrite=True), type(module).__name__)
+
+
+def export_bot(bot: Bot, path: str | os.PathLike[str]) -> None:
+    """Export a network from the trainer or from Stable-Baselines3, with its value."""
+    path = checked_output(path, overwrite=True)
+    if isinstance(bot, OnnxBot):
+        write_atomically(path, bot.contents)
+    elif isinstance(bot, NetworkBot):
+        _export(_TrainedNetwork(bot.network), path, bot.name)
+    elif isinstance(bot, ModuleBot):
+        _export(_BotModule(bot), path, bot.name)
+    else:
+        raise BhabhiError(
+            f"{bot.name} cannot be exported to ONNX: only a network can, without search. For your "
+            "own torch module, call bhabhi_training.export_onnx; `bhabhi serve` runs any bot"
+        )
+
+
+def _export(module: nn.Module, path: Path, name: str) -> None:
     for library in ("onnx", "onnxscript", "onnxruntime"):
         require(library, "onnx")
-    name, views = type(module).__name__, metadata.vector_views()
+    views = metadata.vector_views()
     observations, masks = (np.stack(parts) for parts in zip(*map(encode, views), strict=True))
     inputs = torch.tensor(observations).float(), torch.tensor(masks).float()
     graph, outputs = _fitted(frozen_copy(module, name).cpu().float(), inputs, name)
@@ -61,22 +80,7 @@ def export_onnx(module: nn.Module, path: str | os.PathLike[str]) -> None:
         model.metadata_props.add(key=key, value=value)
     contents = model.SerializeToString()
     _check(OnnxBot(contents, f"the export of {name}"), observations, masks, outputs)
-    write_atomically(Path(path).expanduser(), contents)
-
-
-def export_bot(bot: Bot, path: str | os.PathLike[str]) -> None:
-    """Export a network from the trainer or from Stable-Baselines3, with its value."""
-    if isinstance(bot, OnnxBot):
-        write_atomically(Path(path).expanduser(), bot.contents)
-    elif isinstance(bot, NetworkBot):
-        export_onnx(_TrainedNetwork(bot.network), path)
-    elif isinstance(bot, ModuleBot):
-        export_onnx(_BotModule(bot), path)
-    else:
-        raise BhabhiError(
-            f"{bot.name} cannot be exported to ONNX: only a network can, without search. For your "
-            "own torch module, call bhabhi_training.export_onnx; `bhabhi serve` runs any bot"
-        )
+    write_atomically(path, contents)
 
 
 class _TrainedNetwork(nn.Module):

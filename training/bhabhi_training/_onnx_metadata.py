@@ -1,13 +1,13 @@
 """What an ONNX export says about itself. docs/onnx.md describes each key."""
 
 import json
-from typing import Any
 
 from bhabhi_env import View, cards, encode, observation
 from bhabhi_env._bots.onnx import FORMAT
 from bhabhi_env._kernels.bits import MOVES, Array
 from bhabhi_env._kernels.state import NO_DISCARDS, NO_HISTORY, NO_KNOWN, NO_VOIDS
 from bhabhi_env._positions import TABLES, sample_games
+from bhabhi_env._protocol.position import request_for
 
 _CANDIDATES = 16 * len(TABLES)
 
@@ -35,7 +35,11 @@ def describe(views: list[View], logits: Array, values: Array | None = None) -> d
     vectors = []
     for row, view in enumerate(views):
         seen, mask = encode(view)
-        vector = {"position": _position(view), "observation": seen.tolist(), "mask": mask.tolist()}
+        vector = {
+            "position": request_for(view),
+            "observation": seen.tolist(),
+            "mask": mask.tolist(),
+        }
         vector["logits"] = [round(logit, 5) for logit in logits[row].tolist()]
         vectors.append(vector | ({} if values is None else {"value": round(float(values[row]), 5)}))
     entries = {
@@ -56,8 +60,3 @@ def _shown(view: View) -> set[tuple[str, int, int]]:
         width = part.shape[-1] if part.shape[-1] != 52 else 1
         found |= {(name, at % width, int(part.flat[at])) for at in part.ravel().nonzero()[0]}
     return found
-
-
-def _position(view: View) -> dict[str, Any]:
-    """The view as a request of the protocol."""
-    return {}

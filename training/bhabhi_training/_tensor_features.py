@@ -183,9 +183,6 @@ def _describe_suits(
     planes = torch.stack([hand, unseen, *known, shown * mine, top, risk], 2)
     renumbered = planes @ _flag(slot[..., None] == _steps(13, slot))
 
-    nobody_void = torch.ones_like(led)
-    for factor in (1 - void * facing).unbind(1):
-        nobody_void = nobody_void * factor
     held = hand.sum(2)
     totals = [
         led,
@@ -195,7 +192,7 @@ def _describe_suits(
         unseen.sum(2) / 8,
         own["trick"].reshape(-1, 4, 13).sum(2) / 2,
         own["voids"][:, 0],
-        1 - nobody_void,
+        1 - (1 - void * facing).prod(1),
         _flag(others.sum(2) == 0),
         height.sum(2) / mine.sum(2).clamp(min=1),
     ]
@@ -230,10 +227,21 @@ def _outcomes(table: _Table, none_under: Tensor, facing: Tensor) -> tuple[Tensor
     void = none_under[..., 12:] * facing[..., None]
     stays_cut = 1 + completes * (ducks + void - 1)
     cut = (table.own["led_suit"] * _bit(table.own["phase"], PHASE_FLAGS, "tochoo"))[..., None]
-    clean = 1 - cut
-    for stays, cuts, under in zip(*(x.unbind(1) for x in (stays_cut, void, ducks)), strict=True):
-        cut, clean = cut * stays + clean * cuts, clean * under
-    return cut, clean
+    position = _steps(_OPPONENTS, cut)
+    earlier = _flag(position < position[:, None])
+    clean_before = (1 - cut[:, None]) * _products(earlier, ducks)
+    cut_here = clean_before * void * _products(earlier.T, stays_cut)
+    cut_already = cut * stays_cut.prod(1)
+    return cut_already + cut_here.sum(1), clean_before[:, -1] * ducks[:, -1]
+
+
+def _products(among: Tensor, factors: Tensor) -> Tensor:
+    """For each opponent, the product of the `(n, o, s, r)` factors that its row of `among` picks.
+
+    By logarithms, because ONNX has no running product and a loop is slow to export.
+    """
+    logs = factors.clamp(min=1e-20).log().reshape(-1, _OPPONENTS, 52)
+    return (among @ logs).exp().reshape(-1, _OPPONENTS, 4, 13)
 
 
 def _highest(cards: Tensor) -> Tensor:
