@@ -23,7 +23,7 @@ _LOCKS: "weakref.WeakKeyDictionary[Bot, threading.RLock]" = weakref.WeakKeyDicti
 
 
 def at_level(bot: Bot, level: str, seed: int | None = None) -> Bot:
-    """`bot` at one of `LEVELS`. `expert` is the bot at full strength, and the others never search."""
+    """`bot` at one of `LEVELS`. `expert` is its full strength; the others never search."""
     if not isinstance(level, str) or level not in SLIPS:
         raise BhabhiError(unknown("level", level, LEVELS))
     if not SLIPS[level]:

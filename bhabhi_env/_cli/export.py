@@ -1,0 +1,42 @@
+"""`bhabhi export`: a bot as one ONNX or JavaScript file."""
+
+import argparse
+from pathlib import Path
+
+from bhabhi_env._errors import BhabhiError, require
+from bhabhi_env._js import export_js
+from bhabhi_env._loading import load_bot
+
+_FORMATS = {".onnx": "onnx", ".js": "js", ".mjs": "js"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "bot",
+        metavar="BOT",
+        help="champion, a checkpoint, a run's folder or a Stable-Baselines3 zip",
+    )
+    parser.add_argument("--format", choices=("onnx", "js"), help="default: as FILE's name ends")
+    parser.add_argument("--out", required=True, metavar="FILE", help="as in bot.mjs or bot.onnx")
+
+
+def run(args: argparse.Namespace) -> None:
+    path = Path(args.out).expanduser()
+    by_name = _FORMATS.get(path.suffix.lower())
+    kind = args.format or by_name
+    if path.is_dir() or not path.name:
+        raise BhabhiError(f"--out takes the name of a file, and {args.out!r} is a folder")
+    if kind is None:
+        raise BhabhiError(f"the name {path} does not say the format: give --format onnx or js")
+    if kind != by_name and (by_name or path.suffix.lower() in (".safetensors", ".zip", ".cjs")):
+        ending = ".mjs or .js" if kind == "js" else ".onnx"
+        raise BhabhiError(f"--format {kind} does not go with {path}: end its name with {ending}")
+    with load_bot(args.bot) as bot:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if kind == "js":
+            written = export_js(bot, path)
+        else:
+            require("bhabhi_training._onnx", "train,onnx").export_bot(bot, path)
+            written = [path]
+    for file in written:
+        print(f"Wrote {file} ({file.stat().st_size:,} bytes)")

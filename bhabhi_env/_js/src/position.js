@@ -1,0 +1,45 @@
+// From a request to the table that it describes. A port of _protocol/position.py.
+import { asPile, sorted, text } from "./cards.js";
+import { tableOfHistory } from "./history.js";
+import { refusal, say } from "./messages.js";
+import { tableOfSnapshot } from "./snapshot.js";
+
+export function tableOf(request) {
+  checkHand(request);
+  if (request.history !== null) return tableOfHistory(request);
+  if (request.counts === null) throw refusal("counts", "no_position");
+  return tableOfSnapshot(request);
+}
+
+function checkHand(request) {
+  const { counts, hand, seat } = request;
+  const { decks } = request.rules;
+  if (!hand.length) throw refusal("hand", "empty_hand");
+  const seen = asPile();
+  const trick = (request.trick ?? []).map(([, card]) => card);
+  for (const [field, held] of Object.entries({ hand, trick })) {
+    for (const [index, card] of held.entries()) {
+      const copies = ++seen[card];
+      if (copies > decks)
+        throw refusal(`${field}[${index}]`, "copies", { card: text(card), copies, decks });
+    }
+  }
+  if (counts === null) return;
+  if (counts[seat] !== null && counts[seat] !== hand.length) {
+    const values = { seat: request.seats.shown[seat], count: counts[seat], length: hand.length };
+    throw refusal(request.field("counts", seat), "own_count", values);
+  }
+  counts[seat] = hand.length;
+}
+
+export function allowedMoves(request, table) {
+  const legal = table.legalMoves(sorted(new Set(request.hand)));
+  if (request.legal === null) return legal;
+  const allowed = legal.filter((move) => request.legal.includes(move));
+  if (!allowed.length) throw refusal("legal", "none_legal", { moves: legal.map(text).join(", ") });
+  for (const [index, move] of request.legal.entries()) {
+    if (!allowed.includes(move))
+      request.leaveOut(`legal[${index}]`, say("not_allowed", { card: text(move) }));
+  }
+  return allowed;
+}

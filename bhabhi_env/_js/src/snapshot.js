@@ -1,0 +1,141 @@
+// The table that a snapshot describes. A port of _protocol/snapshot.py.
+import { SUIT_NAMES } from "python:cards";
+import { ACE_OF_SPADES } from "python:_kernels.bits";
+import { NO_DISCARDS, NO_HISTORY, NO_KNOWN, NO_VOIDS } from "python:_kernels.state";
+import { asPile, sorted, sum, text } from "./cards.js";
+import { dealSizes, hasPlayed, misfit } from "./facts.js";
+import { refusal, RequestError, say } from "./messages.js";
+import { Table } from "./table.js";
+
+export function tableOfSnapshot(request) {
+  const { counts, rules } = request;
+  const trick = request.trick ?? [];
+  const opening = isOpening(request, trick);
+  const table = withTrick(request, trick, opening);
+  let facts = {
+    opening,
+    trick,
+    counts,
+    discards: null,
+    known: counts.map(() => []),
+    voids: table.voids,
+  };
+  const reason = misfit(request, rules.decks, facts);
+  if (reason) throw new RequestError("counts", reason);
+  facts = withOptional(request, facts);
+
+  const known = [...facts.known];
+  if (hasDrawn(request, facts))
+    [table.drawn, known[request.seat]] = [request.hand[0], request.hand];
+  table.counts = counts;
+  table.discards = asPile(facts.discards ?? []);
+  table.voids = request.voids === null ? counts.map(() => 0) : facts.voids;
+  if (request.known !== null) table.known = known.map((held) => asPile(held));
+  for (const tally of [...table.lastRanks, ...table.habits]) tally.fill(0);
+  table.missing = NO_HISTORY | (NO_DISCARDS * (facts.discards === null));
+  table.missing |= (NO_KNOWN * (request.known === null)) | (NO_VOIDS * (request.voids === null));
+  return table;
+}
+
+function isOpening(request, trick) {
+  const { counts, rules } = request;
+  const ace = trick.length ? trick[0][1] === ACE_OF_SPADES : request.hand.includes(ACE_OF_SPADES);
+  const dealt = counts.map((count, seat) =>
+    count === null ? null : count + hasPlayed(trick, seat),
+  );
+  if (request.opening !== null) {
+    const short = !dealt.includes(null) && sum(dealt) < 52 * rules.decks;
+    if (request.opening && (short || !ace || dealt.includes(0)))
+      throw refusal("opening", "not_opening");
+    return request.opening;
+  }
+  if (
+    counts.includes(null) &&
+    (request.discards?.length || request.known?.some((held) => held?.length))
+  ) {
+    return false;
+  }
+  const sizes = dealSizes(rules, trick.length ? trick[0][0] : request.seat);
+  return ace && dealt.every((count, seat) => count === null || count === sizes[seat]);
+}
+
+function withTrick(request, trick, opening) {
+  const { counts } = request;
+  const names = request.seats.shown;
+  const table = new Table(
+    request.rules,
+    counts.map(() => null),
+    trick.length ? trick[0][0] : request.seat,
+  );
+  table.seatsIn = table.seatsIn.filter((seat) => counts[seat] !== 0 || hasPlayed(trick, seat));
+  table.opening = opening;
+  if (table.seatsIn.length < 2) throw refusal("counts", "alone");
+
+  function checkTurn(field, seat) {
+    if (seat !== table.toMove)
+      throw refusal(field, "out_of_turn", { seat: names[seat], other: names[table.toMove] });
+  }
+
+  for (const [index, [seat, card]] of trick.entries()) {
+    checkTurn(`trick[${index}]`, seat);
+    table.moves = -1; // so that no limit on moves is reached
+    table.advance(card);
+    if (!table.trick.length) {
+      let error = say("trick_over", { card: text(card) });
+      if (index + 1 < table.seatsIn.length) {
+        error = say("would_allow", {
+          error,
+          option: opening ? "first_trick=waived" : "tochoo=completes_trick",
+        });
+      }
+      throw new RequestError(`trick[${index}]`, error);
+    }
+  }
+  checkTurn("seat", request.seat);
+  return table;
+}
+
+const changed = (items, index, item) => items.map((old, at) => (at === index ? item : old));
+const withVoid = (facts, [seat, suit]) => ({
+  ...facts,
+  voids: changed(facts.voids, seat, facts.voids[seat] | (1 << suit)),
+});
+
+function withOptional(request, given) {
+  const { discards, rules } = request;
+  const known = given.counts.map((_, seat) => request.known?.[seat] ?? []);
+  const voids = (request.voids ?? []).flatMap((suits, seat) =>
+    sorted(new Set(suits)).map((suit) => [seat, suit]),
+  );
+  const everything = voids.reduce(withVoid, { ...given, discards, known });
+  if (!misfit(request, rules.decks, everything)) return everything;
+
+  let facts = given;
+  function attempt(field, more) {
+    const reason = misfit(request, rules.decks, more);
+    if (reason) request.leaveOut(field, reason);
+    else facts = more;
+  }
+
+  attempt("discards", { ...facts, discards });
+  for (const [seat, held] of known.entries()) {
+    attempt(request.field("known", seat), { ...facts, known: changed(facts.known, seat, held) });
+  }
+  for (const [seat, suit] of voids) {
+    attempt(`${request.field("voids", seat)} (${SUIT_NAMES[suit]})`, withVoid(facts, [seat, suit]));
+  }
+  return facts;
+}
+
+function hasDrawn(request, facts) {
+  if (!request.drawn) return false;
+  if (request.rules.last_card !== "draws") {
+    throw new RequestError(
+      "drawn",
+      say("would_allow", { error: say("drawn_rule"), option: "last_card=draws" }),
+    );
+  }
+  if (facts.trick.length) request.leaveOut("drawn", say("drawn_late"));
+  else if (request.hand.length > 1 || facts.opening) throw refusal("drawn", "drawn_hand");
+  return !facts.trick.length;
+}
