@@ -2,8 +2,8 @@
 
 import math
 import re
-import time
 from dataclasses import dataclass
+from time import perf_counter
 
 from bhabhi_env._errors import BhabhiError
 
@@ -42,7 +42,7 @@ class Clock:
 
     def __init__(self, budget: Budget) -> None:
         self.samples = budget.samples
-        self._deadline = time.perf_counter() + _USABLE * (budget.seconds or math.inf)
+        self._deadline = perf_counter() + _USABLE * (budget.seconds or math.inf)
 
     def left(self) -> float:
-        return self._deadline - time.perf_counter()
+        return self._deadline - perf_counter()

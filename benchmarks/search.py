@@ -1,0 +1,76 @@
+"""How often a bot with search loses against copies of its own network, and its time for a move.
+
+python benchmarks/search.py --games 2000 --processes 2
+"""
+
+import argparse
+import multiprocessing
+import os
+import time
+
+os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+import numpy as np
+
+from bhabhi_env import Bot, Rules, load_bot
+from bhabhi_env._evaluation.match import Match, Schedule
+from bhabhi_env._evaluation.statistics import Totals
+
+
+class Timed(Bot):
+    """Notes the time on the wall that each move with a choice takes."""
+
+    _skips_forced = True
+
+    def __init__(self, bot):
+        self.bot, self.name, self.seconds = bot, bot.name, []
+
+    def choose(self, view):
+        start = time.perf_counter()
+        move = self.bot.choose(view)
+        self.seconds.append(time.perf_counter() - start)
+        return move
+
+
+def play(args, schedule, deals):
+    bot = Timed(load_bot(args.bot, args.seed))
+    opponent = load_bot(args.against, args.seed) if args.against else bot.bot.base
+    match = Match(bot, [opponent] * (args.players - 1), schedule)
+    return match.play(deals, lambda _: None), bot.seconds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("bot", nargs="?", default="champion+search")
+    parser.add_argument("--against", help="default: the bot's own network")
+    parser.add_argument("--rules", default="getaway")
+    parser.add_argument("--players", type=int, default=4)
+    parser.add_argument("--games", type=int, default=2000)
+    parser.add_argument("--processes", type=int, default=1, help="each uses one core")
+    parser.add_argument("--seed", type=int, default=2024)
+    args = parser.parse_args()
+
+    schedule = Schedule.of(Rules.preset(args.rules, players=args.players), args.games, args.seed)
+    processes = min(args.processes, schedule.deals)
+    edges = [schedule.deals * part // processes for part in range(processes + 1)]
+    jobs = [(args, schedule, range(*edges[part : part + 2])) for part in range(processes)]
+    load_bot(args.bot)  # a bad spec fails here, and the kernels compile only once
+    with multiprocessing.get_context("spawn").Pool(processes) as pool:
+        places, seconds = map(np.concatenate, zip(*pool.starmap(play, jobs), strict=True))
+
+    losses = Totals(args.players)
+    losses.add(places == args.players)
+    low, high = losses.interval()
+    print(
+        f"{args.bot} against {args.against or 'its own network'}: lost {losses.mean:.1%} of "
+        f"{losses.games:,} games (95%: {low:.1%} to {high:.1%}; chance {1 / args.players:.1%})"
+    )
+    print(
+        f"{len(seconds):,} moves with a choice: mean {1000 * seconds.mean():.0f} ms, "
+        f"99th percentile {1000 * np.percentile(seconds, 99):.0f} ms, "
+        f"worst {1000 * seconds.max():.0f} ms"
+    )
+
+
+if __name__ == "__main__":
+    main()
