@@ -7,6 +7,9 @@ gymnasium.register(
     "Bhabhi-v0",
     entry_point="bhabhi_env._envs.single:BhabhiEnv",
     vector_entry_point="bhabhi_env._envs.vector:BhabhiVectorEnv",
+    # Gymnasium's wrappers would hide `action_masks` and `set_opponents`. It makes its own checks.
+    order_enforce=False,
+    disable_env_checker=True,
 )
 
 if hasattr(pettingzoo, "register"):  # from 1.27 on
