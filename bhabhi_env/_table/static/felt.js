@@ -6,6 +6,7 @@ import { clockwise, nameOf, session } from "./session.js";
 
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
 const HOLD_MS = { relaxed: 3000, normal: 1400, quick: 700, instant: 700 };
+const AT_REST = { transform: "none", opacity: 1 };
 let settled = null; // the event of a finished trick that is still on show
 let holdTimer;
 
@@ -73,10 +74,12 @@ function arrange() {
     path.push({ x, y, length: last.length + Math.hypot(x - last.x, y - last.y) });
   }
   seats.forEach((element, at) => {
-    const wanted = (path.at(-1).length * at) / seats.length - 1e-6;
-    const { x, y } = path.find((point) => point.length >= wanted);
-    element.style.left = `${Math.round(width / 2 + x)}px`;
-    element.style.top = `${Math.round(height / 2 + y)}px`;
+    const wanted = (path.at(-1).length * at) / seats.length;
+    const next = Math.max(path.findIndex((point) => point.length > wanted), 1);
+    const [from, to] = [path[next - 1], path[next]];
+    const share = (wanted - from.length) / (to.length - from.length);
+    element.style.left = `${Math.round(width / 2 + from.x + share * (to.x - from.x))}px`;
+    element.style.top = `${Math.round(height / 2 + from.y + share * (to.y - from.y))}px`;
   });
 }
 
@@ -87,13 +90,11 @@ export function showTrick(events) {
   const ending = events.find((event) => event.trick);
   if (settled) sweep();
   const trick = ending?.trick ?? game.trick;
+  const before = [...$("trick").children].map((card) => card.getBoundingClientRect());
   $("trick").replaceChildren(...trick.map(trickCard));
-  if (played && trick.length && animated()) {
-    const card = $("trick").lastChild;
-    card.animate([awayAt(card, seatElement(played.seat)), {}], { duration: 260, easing: "ease-out" });
-  }
+  if (played && animated()) slideIn(before, seatElement(played.seat));
   const remark = events.find((event) => event.kind === "take" || event.kind === "note");
-  setOutcome(ending ? caption(ending) : remark?.kind === "note" ? remark.text : taken(remark));
+  setOutcome(ending || remark ? caption(ending ?? remark) : "");
   $("outcome").classList.toggle("pickup", ending?.kind === "pickup");
   settled = ending;
   if (ending && animated() && !game.record) {
@@ -108,12 +109,21 @@ export function clearTrick() {
 
 const setOutcome = (text) => ($("outcome").textContent = text);
 const verb = (seat, word) => `${nameOf(seat)} ${word}${seat === session.game.seat ? "" : "s"}`;
-const taken = (event) => (event ? `${verb(event.seat, "take")} a whole hand` : "");
 
-function caption({ kind, seat, trick }) {
-  return kind === "pickup"
-    ? `${verb(seat, "pick")} up ${trick.length} cards`
-    : `${verb(seat, "take")} the trick`;
+function caption({ kind, seat, trick, text }) {
+  if (kind === "note") return text;
+  if (kind === "pickup") return `${verb(seat, "pick")} up ${trick.length} cards`;
+  return `${verb(seat, "take")} ${kind === "take" ? "a whole hand" : "the trick"}`;
+}
+
+/** The new card comes from its seat, and the others move over from the boxes `before`. */
+function slideIn(before, seat) {
+  [...$("trick").children].forEach((card, at) => {
+    const { x, y } = card.getBoundingClientRect();
+    const old = before[at];
+    const start = old ? { transform: `translate(${old.x - x}px, ${old.y - y}px)` } : awayAt(card, seat);
+    card.animate([start, AT_REST], { duration: 260, easing: "ease-out" });
+  });
 }
 
 function trickCard({ seat, card, top, tochoo }) {
@@ -140,7 +150,7 @@ function sweep() {
     Object.assign(card.style, { left: `${left}px`, top: `${top}px`, width: `${width}px` });
     $("game").append(card);
     const timing = { duration: 420, delay: 30 * at, easing: "ease-in", fill: "forwards" };
-    const flight = card.animate([{}, awayAt(card, target)], timing);
+    const flight = card.animate([AT_REST, awayAt(card, target)], timing);
     flight.onfinish = flight.oncancel = () => card.remove();
   });
   $("trick").replaceChildren();

@@ -6,6 +6,7 @@ import { session } from "./session.js";
 import { preferences } from "./storage.js";
 import { notify, speakFocus } from "./voice.js";
 
+const SUIT_ORDER = "SHCD"; // black and red by turns
 const list = $("hand");
 const buttons = () => [...list.querySelectorAll("button")];
 const playable = (button) => session.game.legal.includes(button.dataset.card);
@@ -15,7 +16,8 @@ export function showHand(fresh) {
   const { hand, legal, why } = session.game;
   const old = buttons();
   const focused = old.indexOf(document.activeElement);
-  const wanted = hand.map((card) => {
+  const bySuit = (a, b) => SUIT_ORDER.indexOf(a[1]) - SUIT_ORDER.indexOf(b[1]);
+  const wanted = [...hand].sort(bySuit).map((card) => {
     const at = old.findIndex((button) => button?.dataset.card === card);
     return at < 0 ? cardButton(card, fresh) : old.splice(at, 1, null)[0];
   });
@@ -63,7 +65,7 @@ function arrange() {
   const items = [...list.children];
   const width = list.clientWidth;
   const card = parseFloat(getComputedStyle(list).getPropertyValue("--card"));
-  const most = Math.max(Math.floor((width - card) / Math.max(card * 0.44, 30)) + 1, 1);
+  const most = Math.max(Math.floor((width - card) / Math.max(card * 0.42, 30)) + 1, 1);
   const rows = Math.max(Math.ceil(items.length / most), 1);
   const perRow = Math.ceil(items.length / rows);
   const step = Math.min((width - card) / Math.max(perRow - 1, 1), card * 0.72);

@@ -110,7 +110,7 @@ function verdictOf(grade) {
   if (!grade) return choices === 1 ? "There was no choice." : "Not graded yet.";
   if (grade.verdict === "best") return "The best move.";
   const better = grade.best === "take" ? "taking the next hand" : `the ${moveName(grade.best)}`;
-  return `${capital(grade.verdict)}: it cost ${grade.cost.toFixed(3)} against ${better}.`;
+  return `${capital(grade.verdict)}: it cost ${grade.cost.toFixed(grade.cost < 0.01 ? 3 : 2)} against ${better}.`;
 }
 
 function showGrades() {

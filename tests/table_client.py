@@ -1,0 +1,116 @@
+"""A table on loopback, and a client of its WebSocket that keeps all that it is sent."""
+
+import contextlib
+import json
+
+from browser import serving
+from fastapi import FastAPI
+from websockets.sync.client import connect
+
+from bhabhi_env._table import mount
+from bhabhi_env._table.limits import Limits
+
+PATIENCE = 60  # seconds; only a failing test waits so long
+
+
+def table_app(bot="counter", rules=None, seed=1, **limits):
+    """Tests play faster than any person, so the rate is free unless a test sets it."""
+    app = FastAPI()
+    mount(app, bot, rules, seed, limits=Limits(**({"message_burst": 10_000} | limits)))
+    return app
+
+
+class Client:
+    def __init__(self, socket):
+        self.socket, self.traffic, self.last = socket, [], {}
+
+    def send(self, type, **fields):
+        self.socket.send(json.dumps({"type": type, **fields}))
+
+    def receive(self):
+        self.traffic.append(self.socket.recv(PATIENCE))
+        message = json.loads(self.traffic[-1])
+        self.last[message["type"]] = message
+        return message
+
+    def until(self, type, test=lambda message: True):
+        while (message := self.receive())["type"] != type or not test(message):
+            assert message["type"] != "error", message
+        return message
+
+    def refused(self, type, **fields):
+        self.send(type, **fields)
+        return self.until("error")
+
+    def catch_up(self):
+        """Read all that the server has sent so far."""
+        self.send("ping")
+        self.until("pong")
+
+    def my_turn(self):
+        """The next position in which this seat moves, or the last one of the game."""
+        return self.until("game", lambda game: game["legal"] or "record" in game)
+
+    def move(self, move=None):
+        game = self.last["game"]
+        self.send("move", turn=game["turn"], move=move or game["legal"][-1])
+
+    @property
+    def seat(self):
+        """What a `resume` message needs."""
+        return {key: self.last["seated"][key] for key in ("room", "token")}
+
+
+class Table:
+    def __init__(self, app, address, stack):
+        self.hall, self.address, self._stack = app.state.table, address, stack
+
+    def connect(self, **options):
+        address = f"ws{self.address.removeprefix('http')}/table/socket"
+        socket = connect(address, proxy=None, max_queue=None, close_timeout=1, **options)
+        return Client(self._stack.enter_context(socket))
+
+    def create(self, name="Ann", deal=False, **settings):
+        host = self.connect()
+        host.send("create", name=name, deal=deal, settings={"pace": "instant"} | settings)
+        host.until("room")
+        return host
+
+    def join(self, host, name="Ben"):
+        guest = self.connect()
+        guest.send("join", room=host.seat["room"], name=name)
+        guest.until("room")
+        host.catch_up()
+        return guest
+
+    def resume(self, client):
+        again = self.connect()
+        again.send("resume", **client.seat)
+        again.until("room")
+        return again
+
+    def dealt_to_two(self, **settings):
+        """A host and a guest, each with its first position."""
+        host = self.create(**settings)
+        guest = self.join(host)
+        host.send("deal")
+        host.until("game"), guest.until("game")
+        return host, guest
+
+
+@contextlib.contextmanager
+def open_table(*arguments, **options):
+    app = table_app(*arguments, **options)
+    with serving(app) as address, contextlib.ExitStack() as stack:
+        yield Table(app, address, stack)
+
+
+def play_out(*clients, choose=lambda legal: legal[-1]):
+    """Play to the end, from clients that all hold the same position. Gives the record."""
+    while "record" not in clients[0].last["game"]:
+        for client in clients:
+            if legal := client.last["game"]["legal"]:
+                client.move(choose(legal))
+        for client in clients:
+            client.until("game", lambda game: game["events"])
+    return clients[0].last["game"]["record"]

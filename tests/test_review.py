@@ -1,0 +1,132 @@
+"""Grades, in the terminal and for the viewer."""
+
+import json
+
+import pytest
+from fastapi.testclient import TestClient
+from table_client import table_app
+
+from bhabhi_env import load_bot
+from bhabhi_env._cli import main
+from bhabhi_env._review import Reviewer, seat_names
+
+# Leading the heart gets seat 0 away for certain. The club is picked up again, and loses.
+THROWN = {
+    "format": 1,
+    "rules": {"preset": "thulla", "players": 2},
+    "hands": [["2H", "AC"], ["KH", "3D"]],
+    "leader": 0,
+    "moves": ["AC", "3D", "2H", "KH"],
+}
+
+
+@pytest.fixture(scope="module")
+def client():
+    with TestClient(table_app()) as client:
+        yield client
+
+
+def reviewed(capsys, path, *arguments):
+    assert main(["review", str(path), "--json", *arguments]) == 0
+    return json.loads(capsys.readouterr().out)["games"]
+
+
+def test_a_thrown_game_is_a_blunder(tmp_path, capsys):
+    path = tmp_path / "game.json"
+    path.write_text(json.dumps(THROWN, indent=2))
+    (game,) = reviewed(capsys, path, "--seat", "0")
+    assert game["moves"][0] == {
+        "number": 1,
+        "seat": 0,
+        "move": "AC",
+        "best": "2H",
+        "cost": 2.0,
+        "verdict": "blunder",
+        "values": {"2H": 1.0, "AC": -1.0},
+    }
+    assert game["costliest"] == [1]
+    assert main(["review", str(path)]) == 0
+    assert "*    1  Seat 0  AC      2H    2.000  blunder" in capsys.readouterr().out
+
+
+def test_a_grade_depends_on_neither_hidden_cards_nor_later_moves():
+    mine, one, other = ["2H", "9H", "KC", "4D"], ["3H", "QH", "5C"], ["7D", "8D", "AC"]
+    reviewer = Reviewer(load_bot("champion"), samples=8)
+    base = {"format": 1, "rules": {"players": 3}, "leader": 0}
+    first, second = (
+        next(reviewer.grades(base | {"hands": hands, "moves": moves}))
+        for hands, moves in [([mine, one, other], ["9H", "QH"]), ([mine, other, one], ["9H"])]
+    )
+    assert first == second
+    assert len(set(first.values.values())) > 1
+
+
+def test_the_viewer_and_the_terminal_agree_on_a_record_from_eval(client, tmp_path, capsys):
+    path = tmp_path / "games.jsonl"
+    rules = ["--players", "3", "--set", "max_moves=9", "--seed", "1"]
+    assert main(["eval", "tips", "--games", "3", "--record", str(path), *rules]) == 0
+    capsys.readouterr()
+    (game,) = reviewed(capsys, path, "--game", "2")
+    record = json.loads(path.read_text().splitlines()[1])
+    replay, *grades, worst = map(json.loads, client.post("/table/review", json=record).iter_lines())
+    assert grades == [{"type": "grade", **grade} for grade in game["moves"]] != []
+    assert worst["all"] == game["costliest"]
+    assert replay["names"] == game["seats"] == ["counter (seat 0)", "tips", "counter (seat 2)"]
+    assert replay["steps"][0]["hands"] == record["hands"]
+    assert [step.get("move") for step in replay["steps"]] == [*record["moves"], None]
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "reason"),
+    [
+        ("{", 422, "is JSON"),
+        ("[" * 100_000, 422, "is JSON"),
+        ("[]", 422, "a JSON object"),
+        ('{"\\ud800": 1}', 422, "unknown record key"),
+        (json.dumps(THROWN | {"moves": ["AC", "2H"]}), 422, "moves[1]"),
+        (json.dumps(THROWN | {"moves": ["AC"] * 4_001}), 422, "4,001 moves"),
+        (" " * 300_000, 413, "262,144 bytes"),
+    ],
+    ids=range(7),
+)
+def test_the_viewer_refuses_a_bad_record(client, body, status, reason):
+    answer = client.post(
+        "/table/review", content=body, headers={"content-type": "application/json"}
+    )
+    assert answer.status_code == status
+    assert reason in answer.json()["error"]
+
+
+def test_reviews_are_limited_and_give_their_place_back():
+    with TestClient(table_app(reviews=0)) as full, TestClient(table_app(reviews=1)) as one:
+        assert full.post("/table/review", json=THROWN).status_code == 503
+        assert [one.post("/table/review", json=THROWN).status_code for _ in "ab"] == [200, 200]
+        assert one.post("/table/review", content=json.dumps(THROWN)).status_code == 415
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        (["--game", "2"], "there is no game 2"),
+        (["--seat", "2"], "--seat must be a whole number from 0 to 1"),
+        (["--samples", "0"], "samples must be"),
+        (["--bot", "counter"], "a network"),
+    ],
+)
+def test_a_mistake_on_the_command_line(tmp_path, capsys, arguments, reason):
+    (tmp_path / "game.json").write_text(json.dumps(THROWN))
+    assert main(["review", str(tmp_path / "game.json"), *arguments]) == 2
+    assert reason in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("meta", "names"),
+    [
+        ({"seats": ["a\x1b[2Jb", ""]}, ["a[2Jb", "(seat 1)"]),
+        ({"seats": ["a"]}, ["Seat 0", "Seat 1"]),
+        ({"seats": [1, None]}, ["Seat 0", "Seat 1"]),
+        ("notes", ["Seat 0", "Seat 1"]),
+    ],
+)
+def test_names_from_a_record_are_plain_text(meta, names):
+    assert seat_names(THROWN | {"meta": meta}) == names
