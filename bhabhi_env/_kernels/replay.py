@@ -8,6 +8,8 @@ from bhabhi_env._kernels.bits import (
     TAKE,
     Array,
     count,
+    size,
+    suit_cards,
 )
 from bhabhi_env._kernels.encoder import forget
 from bhabhi_env._kernels.engine import hide, reset
@@ -128,9 +130,22 @@ def _may_be_last(public: Record, trial: Record, history: Array, index: int) -> b
         return False
     for later in range(index + 1, len(history)):
         if history[later, 0] == seat:
-            drawable = public.discards[0] if public.discards[0] else DECK
-            return not public.rules.escapes and drawable >> history[later, 1] & 1 == 1
+            return not public.rules.escapes and _may_be_drawn(public, history, index, later)
     return bool(trial.may_be_out >> seat & 1)
+
+
+@inner_kernel
+def _may_be_drawn(public: Record, history: Array, index: int, later: int) -> bool:
+    """Whether this trick ends clean, and move `later` comes next and is a card a draw can give."""
+    if later - index != size(public.in_game) - public.played:
+        return False
+    trick = public.trick[0]
+    for position in range(index, later):
+        trick |= 1 << history[position, 1]
+    clean = not trick & ~suit_cards(history[index, 1] // 13)
+    drawable = public.discards[0] if public.discards[0] else trick
+    waived = public.opening and public.rules.waived
+    return bool(clean or waived) and drawable >> history[later, 1] & 1 == 1
 
 
 @kernel

@@ -15,7 +15,7 @@ from bhabhi_env._protocol.request import Request
 from bhabhi_env._rules import CHOICES, MAX_MOVES, Rules
 from bhabhi_env._view import View
 
-MOST_TRIALS, MOST_TRIAL_MOVES = 500, 100_000  # bounds on the search for another deal
+MOST_TRIALS, MOST_TRIAL_MOVES = 200, 100_000  # bounds on the search for another deal
 
 
 class _Impossible(Exception):

@@ -34,6 +34,7 @@ def create_app(
         version=__version__,
         redoc_url=None,
         static_url="/docs/assets",
+        swagger_ui_parameters={"tryItOutEnabled": True},
     )
     if origins:
         app.add_middleware(

@@ -50,11 +50,18 @@ function mayBeLast(table, trial, history, index) {
   const known = table.known[seat];
   if (sum(known) > Math.min(known[card], 1)) return false;
   for (let later = index + 1; later < history.length; later++) {
-    const [player, move] = history[later];
-    if (player === seat) {
-      const drawable = move !== TAKE && (table.discards[move] > 0 || !sum(table.discards));
-      return table.rules.last_card === "draws" && drawable;
+    if (history[later][0] === seat) {
+      return table.rules.last_card === "draws" && mayBeDrawn(table, history, index, later);
     }
   }
   return trial.mayBeOut[seat];
+}
+
+function mayBeDrawn(table, history, index, later) {
+  if (later - index !== table.seatsIn.length - table.trick.length) return false;
+  const trick = [...table.trick, ...history.slice(index, later)].map(([, card]) => card);
+  const clean = trick.every((card) => suitOf(card) === suitOf(history[index][1]));
+  const lead = history[later][1];
+  const drawable = sum(table.discards) ? table.discards[lead] > 0 : trick.includes(lead);
+  return (clean || (table.opening && table.rules.first_trick === "waived")) && drawable;
 }

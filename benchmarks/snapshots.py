@@ -1,0 +1,63 @@
+"""What each field of a snapshot buys, and how far apart the levels are.
+
+    python benchmarks/snapshots.py [BOT] [--games 10000]
+
+The games run in batches, on the views that such requests give: tests/test_protocol.py holds the two
+equal. The opponents always see everything that a seat may.
+"""
+
+import argparse
+
+from bhabhi_env import Turns, evaluate, load_bot
+from bhabhi_env._bots.base import Bot
+from bhabhi_env._bots.levels import LEVELS, at_level
+from bhabhi_env._kernels.replay import conceal_one
+from bhabhi_env._kernels.state import NO_DISCARDS, NO_HISTORY, NO_KNOWN, NO_VOIDS
+
+SEED = 505
+REQUESTS = {
+    "`history`": 0,
+    "snapshot with `discards`, `voids` and `known`": NO_HISTORY,
+    "with `discards` and `voids`": NO_HISTORY | NO_KNOWN,
+    "with `discards`": NO_HISTORY | NO_KNOWN | NO_VOIDS,
+    "with `voids`": NO_HISTORY | NO_KNOWN | NO_DISCARDS,
+    "bare: `counts` and `trick`": NO_HISTORY | NO_KNOWN | NO_DISCARDS | NO_VOIDS,
+}
+
+
+class Forgetful(Bot):
+    _skips_forced = True
+
+    def __init__(self, bot, missing):
+        self.bot, self.missing = bot, missing
+
+    def choose_batch(self, batch):
+        sights = batch._sights.copy()
+        for row in range(batch.size):
+            conceal_one(sights[row : row + 1], self.missing)
+        return self.bot.choose_batch(Turns(batch._tables, sights, batch._log, batch._rows))
+
+
+def lost(bot, games, against="counter"):
+    result = evaluate(bot, against, games=games, seed=SEED, progress=False)
+    return "{:.1%} ({:.1%} to {:.1%})".format(result.loss_rate, *result.interval)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("bot", nargs="?", default="champion")
+    parser.add_argument("--games", type=int, default=10_000)
+    args = parser.parse_args()
+    bot, counter = load_bot(args.bot), load_bot("counter")
+    print(f"| request | `{bot.name}` | `counter`, given the same |\n|---|---|---|")
+    for name, missing in REQUESTS.items():
+        rates = [lost(Forgetful(player, missing), args.games) for player in (bot, counter)]
+        print(f"| {name} | {' | '.join(rates)} |", flush=True)
+    print("\n| level | lost against three `counter` | against three `tips` |\n|---|---|---|")
+    for level in LEVELS:
+        rates = [lost(at_level(bot, level, SEED), args.games, o) for o in ("counter", "tips")]
+        print(f"| `{level}` | {' | '.join(rates)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,211 @@
+import json
+import random
+import re
+import shutil
+import subprocess
+from collections import Counter
+
+import numpy as np
+import pytest
+
+import browser
+from bhabhi_env import _checkpoint, load_bot
+from bhabhi_env._cli import main
+from bhabhi_env._js import export_js
+from bhabhi_env._js.models import ACTIVATIONS
+from bhabhi_env._network import shapes
+from bhabhi_env._protocol.values import MAX_HISTORY, MAX_VALUES
+from node import replies_in_node, run_node
+from protocol_requests import CASES, SNAPSHOT, SPELLINGS, check_case, spoilt, true_requests
+
+REQUESTS = [case["request"] for case in CASES]
+TOLERANCE = 1e-4
+
+
+@pytest.fixture(scope="module")
+def champion(tmp_path_factory):
+    path = tmp_path_factory.mktemp("js") / "bot.mjs"
+    assert main(["export", "champion", "--format", "js", "--out", str(path)]) == 0
+    return path
+
+
+def random_network(folder, dtype):
+    """A small checkpoint in which every feature counts."""
+    rng, path = np.random.default_rng(0), folder / "small.safetensors"
+    tensors = {name: rng.normal(0, 0.15, shape) for name, shape in shapes(12, 2).items()}
+    _checkpoint.save(path, {name: tensor.astype(dtype) for name, tensor in tensors.items()})
+    return load_bot(path)
+
+
+def assert_alike(bot, module, requests):
+    """Both languages give the same replies, but for rounding. Gives Python's."""
+    expected = [bot.answer(request) for request in requests]
+    for request, ours, theirs in zip(
+        requests, expected, replies_in_node(module, requests), strict=True
+    ):
+        ours = dict(ours)
+        if isinstance(request, dict) and "id" in ours:  # JavaScript rounds a huge number
+            del ours["id"], theirs["id"]
+        if "error" not in ours and "error" not in theirs:
+            mine, other = (
+                {one["card"]: one["probability"] for one in reply.pop("candidates")}
+                | {"value": reply.pop("value")}
+                for reply in (ours, theirs)
+            )
+            assert other == pytest.approx(mine, abs=TOLERANCE), request
+            if 0 < abs(mine[ours["card"]] - mine[theirs["card"]]) < TOLERANCE:
+                continue
+        assert theirs == ours, request
+    return expected
+
+
+def test_the_shared_cases_in_node(champion):
+    for case, reply in zip(CASES, replies_in_node(champion, REQUESTS), strict=True):
+        check_case(case, reply)
+    spellings = [card for same in SPELLINGS["same"].values() for card in same]
+    alone = {"rules": "getaway", "seat": 0, "counts": [1, 1]}
+    more = [alone | {"hand": [card]} for card in spellings + SPELLINGS["refused"]]
+    more += [SNAPSHOT | {"history": [0] * size} for size in (MAX_HISTORY + 1, MAX_VALUES)]
+    requests = [*REQUESTS, *more, None, "text", 3]
+    assert_alike(load_bot("champion"), champion, requests)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "games"),
+    [(np.float16, 60), (np.float32, 10), pytest.param(np.float16, 1500, marks=pytest.mark.slow)],
+)
+def test_true_and_spoilt_requests_get_the_same_replies(tmp_path, dtype, games):
+    rng, bot = random.Random(games), random_network(tmp_path, dtype)
+    module = export_js(bot, tmp_path / "bot.mjs")[0]
+    assert set(re.findall(r'"bits": (\d+)', module.read_text("utf-8"))) == {
+        str(np.finfo(dtype).bits)
+    }
+    requests = []
+    for request in true_requests(games, games):
+        requests += [request, *(spoilt(request, rng) for _ in range(3))]
+    kinds = Counter("error" in reply for reply in assert_alike(bot, module, requests))
+    assert min(kinds[True], kinds[False]) > len(requests) / 5
+
+
+def test_the_champion_is_one_small_file(champion):
+    text = champion.read_text("utf-8")
+    assert champion.stat().st_size <= 3_000_000
+    assert not re.search(r"^import |\b(import|require|fetch|eval)\(", text, re.MULTILINE)
+    assert_alike(load_bot("champion"), champion, list(true_requests(seed=1, games=8)))
+
+
+def test_an_apps_own_objects(champion):
+    script = """
+    const { choose } = await import(process.argv[1]);
+    class Card {
+      constructor(rank) { this.number = rank; this.self = this; }
+      get suit() { return "hearts"; }
+      get rank() { return this.number; }
+    }
+    const hand = Object.freeze([new Card(2), new Card(9)]);
+    const request = Object.freeze({ rules: "thulla", seat: 0, hand, counts: [2, 4], trick: undefined });
+    const own = choose({ ...request, legal: [hand[1]] }).move === hand[1];
+    console.log(JSON.stringify([own, choose({ ...request, voids: new Map() }).error, choose().field]));
+    """
+    own, error, field = run_node(script, champion)
+    assert own
+    assert error.endswith("not a Map")
+    assert field == "request"
+
+
+def test_in_a_page_and_a_web_worker(champion):
+    from starlette.staticfiles import StaticFiles
+
+    folder = champion.parent
+    shutil.copy(champion, folder / "bot.js")
+    (folder / "index.html").write_text("<!doctype html><title>Bot</title>")
+    (folder / "worker.js").write_text(
+        'import { choose } from "./bot.js"; onmessage = (e) => postMessage(e.data.map(choose));'
+    )
+    in_page = "async (text) => JSON.parse(text).map((await import('./bot.js')).choose)"
+    in_worker = """(text) => new Promise((resolve, reject) => {
+        const worker = new Worker("worker.js", { type: "module" });
+        [worker.onmessage, worker.onerror] = [(event) => resolve(event.data), reject];
+        worker.postMessage(JSON.parse(text));
+    })"""
+    with (
+        browser.serving(StaticFiles(directory=folder, html=True)) as url,
+        browser.chromium() as app,
+    ):
+        page = app.new_page()
+        page.goto(url)
+        for script in (in_page, in_worker):
+            for case, reply in zip(CASES, page.evaluate(script, json.dumps(REQUESTS)), strict=True):
+                check_case(case, reply)
+
+
+@pytest.mark.skipif(not shutil.which("tsc"), reason="TypeScript is not installed")
+def test_the_types(champion):
+    (champion.parent / "use.mts").write_text(
+        """import { choose } from "./bot.mjs";
+        const hand = [{ suit: "hearts", rank: 10, sprite: 7 }];
+        const reply = choose({ rules: "thulla", seat: 0, hand, counts: [1, null] });
+        if (reply.error === undefined && reply.move !== "take") reply.move.sprite.toFixed();
+        // @ts-expect-error: a bare number is no card
+        choose({ seat: 0, hand: [37], counts: [1, 2] });
+        // @ts-expect-error: neither history nor counts
+        choose({ seat: 0, hand });
+        """
+    )
+    command = [shutil.which("tsc"), "--noEmit", "--strict", "--module", "nodenext", "use.mts"]
+    done = subprocess.run(command, cwd=champion.parent, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_stable_baselines3_zips(tmp_path, capsys):
+    sb3_contrib = pytest.importorskip("sb3_contrib")
+    import gymnasium
+    import torch
+
+    from bhabhi_training.sb3 import Extractor
+
+    def saved(**options):
+        env = gymnasium.make("bhabhi_env:Bhabhi-v0")
+        model = sb3_contrib.MaskablePPO("MlpPolicy", env, policy_kwargs=options, n_steps=64, seed=0)
+        with torch.no_grad():
+            for weight in model.policy.parameters():
+                weight.normal_(0, 0.15)
+        model.save(tmp_path / "model.zip")
+        return load_bot(tmp_path / "model.zip")
+
+    requests = list(true_requests(seed=2, games=3))
+    own = {"features_extractor_class": Extractor, "features_extractor_kwargs": {"width": 8}}
+    for options in ({}, own, own | {"share_features_extractor": False}):
+        bot = saved(net_arch=[8], **options)
+        assert_alike(bot, export_js(bot, tmp_path / "bot.mjs")[0], requests)
+
+    hidden = bot.module["mlp_extractor"]  # every activation, each after a layer of its own
+    for name in ACTIVATIONS:
+        hidden.policy_net.extend([torch.nn.Linear(8, 8), getattr(torch.nn, name)()])
+        torch.nn.init.orthogonal_(hidden.policy_net[-2].weight, 2.5).requires_grad_(False)
+    bot.module.requires_grad_(False)
+    assert_alike(bot, export_js(bot, tmp_path / "bot.mjs")[0], requests)
+
+    saved(net_arch=[8], activation_fn=torch.nn.GELU)
+    assert main(["export", str(tmp_path / "model.zip"), "--out", str(tmp_path / "no.js")]) == 2
+    assert "lacks its activation GELU" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("counter --format js --out bot.js", "only a network can"),
+        ("champion+search --format js --out bot.js", "search runs only in Python"),
+        ("champion --out bot", "give --format"),
+        ("champion --format js --out model.safetensors", "end its name with .mjs or .js"),
+        ("champion --format onnx --out bot.js", "end its name with .onnx"),
+        ("champion --format js --out .", "is a folder"),
+    ],
+)
+def test_an_export_that_cannot_be_made_writes_nothing(
+    tmp_path, monkeypatch, capsys, arguments, words
+):
+    monkeypatch.chdir(tmp_path)
+    assert main(["export", *arguments.split()]) == 2
+    assert words in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
