@@ -82,10 +82,11 @@ def _draw_seat(image: Image.Image, seat: Seat, box: _Box) -> None:
     line = box.y - box.height / 2 + _HEADER / 2 + 2
     status = sprites.label(seat.status, 14, accent or _MUTED)
     _put(image, status, right - status.width / 2, line)
-    right -= status.width + 4
-    for suit in reversed(seat.voids):
-        _put(image, sprites.void_badge(suit, 20), right - 10, line)
-        right -= 22
+    right -= status.width + 8
+    voids = [sprites.suit_badge(suit, 18) for suit in seat.voids]
+    for sprite in reversed([sprites.label("no", 14, _MUTED), *voids] if voids else []):
+        _put(image, sprite, right - sprite.width / 2, line)
+        right -= sprite.width + 2
     name = sprites.label(seat.name, 16, accent or _WHITE, True)
     name = name.crop((0, 0, min(name.width, round(right - left)), name.height))
     _put(image, name, left + name.width / 2, line)
@@ -107,7 +108,8 @@ def _draw_hand(image: Image.Image, backs: list[int], faces: tuple[int, ...], are
         height, step = width * sprites.CARD_SHAPE, width * sprites.INDEX_WIDTH
         rows = math.ceil(len(hand) / ((area.width - width) // step + 1))
         drop = width * 0.94  # enough to show the index of the row behind
-        if height + (rows - 1) * drop <= area.height:
+        fits = height + (rows - 1) * drop <= area.height
+        if fits and (rows == 1 or width <= 48):  # one row of smaller cards beats two of larger
             break
     columns = math.ceil(len(hand) / rows)
     for index, card in enumerate(hand):
@@ -118,7 +120,7 @@ def _draw_hand(image: Image.Image, backs: list[int], faces: tuple[int, ...], are
 
 def _draw_trick(image: Image.Image, scene: Scene, boxes: list[_Box]) -> None:
     """Each card lies towards its seat. The top card has a gold rim, and a tochoo a red one."""
-    width = 76 if len(boxes) <= 6 else 58 if len(boxes) <= 8 else 50
+    width = 76 if len(boxes) <= 4 else 58 if len(boxes) in (5, 6, 8) else 46
     height = round(width * sprites.CARD_SHAPE)
     reach = 0.27 if len(boxes) <= 4 else 0.42 if len(boxes) <= 8 else 0.5
     for seat, card in scene.trick:

@@ -92,6 +92,8 @@ def _lacking(view: View, seat: int) -> tuple[int, ...]:
 def _closed_trick(view: View) -> Moves:
     if view.trick or not view.history or view.history[-1][1] == cards.TAKE:
         return ()
+    if view._public["stopped"]:  # its last trick may have gone back unfinished
+        return ()
     length = view._public["trick_seats"].tolist().index(view.history[-1][0]) + 1
     return view.history[-length:]
 

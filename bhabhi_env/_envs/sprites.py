@@ -42,14 +42,12 @@ def card(which: int, width: int) -> Image.Image:
 
 
 @lru_cache(maxsize=16)
-def void_badge(suit: int, size: int) -> Image.Image:
-    """A suit, struck through."""
+def suit_badge(suit: int, size: int) -> Image.Image:
+    """A suit on a white disc."""
     image, pen = _canvas(size, size)
     w = image.width
     pen.ellipse((0, 0, w - 1, w - 1), PAPER)
     _suit(pen, suit, (w / 2, w / 2), w * 0.62, SUIT_COLOURS[suit])
-    pen.line((w * 0.15, w * 0.85, w * 0.85, w * 0.15), PAPER, round(w * 0.14))
-    pen.line((w * 0.15, w * 0.85, w * 0.85, w * 0.15), (70, 70, 70), round(w * 0.06))
     return image.reduce(_ZOOM)
 
 
