@@ -1,6 +1,6 @@
 """The PettingZoo AEC environment."""
 
-import random
+import hashlib
 import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
@@ -58,7 +58,7 @@ class BhabhiAECEnv(AECEnv):  # type: ignore[misc]
         self.agent_selection = self.possible_agents[0]
         self._game: Game | None = None
         self._live = False  # whether a game is under way; an illegal action ends it too
-        self._seeds: random.Random | None = None  # for the resets after a seeded one
+        self._next_seed: int | None = None  # a seed also fixes the deals after its own
         self._scratch = np.zeros(1, state.SIGHT)
         self._warned = False
         self._stepped = False  # since `agent_iter` last gave an agent
@@ -79,11 +79,10 @@ class BhabhiAECEnv(AECEnv):  # type: ignore[misc]
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Deal as `Game(rules, seed)` does, or start from `options["hands"]` and `["leader"]`."""
         options = options or {}
-        seeds = self._seeds if seed is None else None
-        game_seed = seeds.getrandbits(64) if seeds else seed
-        self._game = Game(self.rules, game_seed, options.get("hands"), options.get("leader"))
+        seed = self._next_seed if seed is None else seed
+        self._game = Game(self.rules, seed, options.get("hands"), options.get("leader"))
         if seed is not None:
-            self._seeds = random.Random(int(seed))
+            self._next_seed = int.from_bytes(hashlib.sha256(b"%d" % seed).digest()[:16])
         self._live = self._stepped = True
         self.agents = agents = self.possible_agents[:]
         self.agent_selection = agents[self._game._seat]
@@ -184,7 +183,7 @@ class BhabhiAECEnv(AECEnv):  # type: ignore[misc]
             raise IllegalMove(f"the game is over, so the only action is None, not {action!r}")
 
     def __setstate__(self, values: dict[str, Any]) -> None:
-        vars(self).update(values)
+        self.__dict__.update(values)
         self._scratch = np.zeros(1, state.SIGHT)
 
 
