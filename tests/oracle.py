@@ -1,4 +1,4 @@
-"""A second implementation of docs/rules.md and docs/observation.md: slow, plain lists, no kernels."""
+"""A second implementation of docs/rules.md and docs/observation.md: slow, on plain lists."""
 
 from collections import Counter
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from oracle import Oracle
-from random_games import hands_of, random_game
 
 from bhabhi_env import Game, IllegalMove, cards, encode, observation
+from oracle import Oracle
+from random_games import hands_of, random_game
 
 CASES = json.loads((Path(__file__).parent / "data" / "rule-cases.json").read_text("utf-8"))
 

@@ -1,0 +1,92 @@
+"""A checkpoint that cannot be trusted is refused, by name."""
+
+import numpy as np
+import pytest
+import safetensors
+import safetensors.numpy
+
+from bhabhi_env import Batch, BhabhiError, _checkpoint, load_bot
+from bhabhi_env._network import shapes
+
+
+@pytest.fixture
+def tensors():
+    rng = np.random.default_rng(0)
+    return {name: rng.standard_normal(shape, np.float32) for name, shape in shapes(8, 1).items()}
+
+
+@pytest.fixture
+def path(tmp_path, tensors):
+    _checkpoint.save(tmp_path / "model.safetensors", tensors, config={"width": 8})
+    return tmp_path / "model.safetensors"
+
+
+def assert_refused(path, message):
+    with pytest.raises(BhabhiError, match=message) as error:
+        load_bot(str(path))
+    assert str(path) in str(error.value)
+
+
+def test_it_loads_as_it_was_saved(path, tensors):
+    loaded, notes = _checkpoint.load(path)
+    np.testing.assert_equal(loaded, tensors)
+    assert notes == {"config": {"width": 8}, "format": 1, "observation_version": 0}
+    assert list(path.parent.iterdir()) == [path]
+    for spec in (path, str(path), path.parent):
+        assert load_bot(spec).choose_batch(Batch(size=2)).tolist() == [12, 12]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[:100],
+        lambda data: data[:-1],
+        lambda data: data + b"\0",
+        lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:],
+        lambda data: data[:8] + b"?" + data[9:],
+        lambda data: data.replace(b'{\\"width', b'?\\"width'),
+        lambda data: b"version 1\noid sha256:0\nsize 9\n",
+    ],
+)
+def test_damage(path, damage):
+    path.write_bytes(damage(path.read_bytes()))
+    assert_refused(path, "damaged")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"format": "2"}, "format 2.*upgrade"),
+        ({"format": "pt"}, "not a Bhabhi checkpoint"),
+        ({"observation_version": "1"}, "observation version 1, and this release has version 0"),
+    ],
+)
+def test_other_versions(path, tensors, change, message):
+    with safetensors.safe_open(path, "numpy") as file:
+        metadata = file.metadata() | change
+    path.write_bytes(safetensors.numpy.save(tensors, metadata))
+    assert_refused(path, message)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"suit.bias": None}, "holds no network"),
+        ({"value.bias": None}, "do not make up a network"),
+        ({"value.bias": np.zeros(3, np.float32)}, "do not make up a network"),
+        ({"value.bias": np.float32([0, np.nan])}, "not finite"),
+    ],
+)
+def test_tensors_that_are_no_network(path, tensors, change, message):
+    _checkpoint.save(path, {k: v for k, v in (tensors | change).items() if v is not None})
+    assert_refused(path, message)
+
+
+def test_a_folder_that_is_no_run(tmp_path):
+    assert_refused(tmp_path, "not a run's folder")
+
+
+def test_saving_where_there_is_no_folder(tmp_path, tensors):
+    with pytest.raises(BhabhiError, match="cannot write"):
+        _checkpoint.save(tmp_path / "missing" / "model.safetensors", tensors)
