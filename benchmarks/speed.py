@@ -1,0 +1,105 @@
+"""The AEC environment and `Batch` beside other libraries' card games, and the time to start.
+
+Every round times each loop once, so that a ratio compares neighbours in time. Choosing the random
+moves is part of every loop. The intervals are 95%, over the rounds.
+
+    python benchmarks/speed.py [--seconds 0.3] [--rounds 7] [--cold]
+"""
+
+import argparse
+import math
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+
+import peers
+
+from bhabhi_env import Batch, bhabhi_v0, load_bot
+from bhabhi_env._evaluation.statistics import critical_t
+
+GAMES = 1024
+TARGETS = (
+    ("AEC", "leduc_holdem_v4", 15),
+    ("AEC", "RLCard uno", 1),
+    ("AEC", "RLCard leduc-holdem", 1),
+    ("Batch", "OpenSpiel hearts", 300),
+)
+FIRST_MOVE = """
+from bhabhi_env import Game, load_bot
+game = Game()
+game.play(load_bot({!r}).choose(game.view(game.to_move)))
+"""
+
+
+def batch(seconds: float) -> float:
+    games, bot = Batch(size=GAMES, seed=0), load_bot("random", seed=0)
+
+    def play() -> int:
+        games.step(bot.choose_batch(games))
+        return GAMES
+
+    for _ in range(100):  # past the first tricks, which all the games reach together
+        play()
+    return peers.steps_per_second(play, seconds)
+
+
+def first_move(bot: str, **environment: str) -> float:
+    """Seconds from starting Python until it has made a move and exited."""
+    start = time.perf_counter()
+    command = [sys.executable, "-c", FIRST_MOVE.format(bot)]
+    subprocess.run(command, env=os.environ | environment, check=True)
+    return time.perf_counter() - start
+
+
+def summary(samples: Sequence[float], form: str) -> str:
+    """The geometric mean and its interval."""
+    logs = [math.log(sample) for sample in samples]
+    mean = statistics.fmean(logs)
+    half = critical_t(len(logs) - 1) * statistics.stdev(logs) / math.sqrt(len(logs))
+    middle, low, high = (format(math.exp(mean + shift), form) for shift in (0, -half, half))
+    return f"{middle:>10} ({low} to {high})"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=0.3, help="for each loop in each round")
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--cold", action="store_true", help="also start once with an empty cache")
+    args = parser.parse_args()
+    if args.rounds < 5:
+        parser.error("the intervals need at least 5 rounds")
+    loops: dict[str, Callable[[float], float]] = {
+        "leduc_holdem_v4": peers.pettingzoo_leduc,
+        "RLCard uno": lambda seconds: peers.rlcard("uno", seconds),
+        "AEC": lambda seconds: peers.aec(bhabhi_v0.env(), seconds),
+        "RLCard leduc-holdem": lambda seconds: peers.rlcard("leduc-holdem", seconds),
+        "OpenSpiel hearts": peers.openspiel_hearts,
+        "Batch": batch,
+    }
+    rounds = [
+        {name: loop(args.seconds) for name, loop in loops.items()} for _ in range(args.rounds)
+    ]
+    print("steps/s")
+    for name in loops:
+        print(f"  {name:28}{summary([rates[name] for rates in rounds], ',.0f')}")
+    print("ratios")
+    for ours, peer, target in TARGETS:
+        ratios = [rates[ours] / rates[peer] for rates in rounds]
+        print(f"  {ours + ' / ' + peer:28}{summary(ratios, '.1f')}, target {target}")
+    print("seconds to the first move, target 2")
+    for bot in ("counter", "champion"):
+        first_move(bot)  # fills the cache
+        print(f"  {bot:28}{summary([first_move(bot) for _ in range(5)], '.2f')}")
+    if args.cold:
+        with tempfile.TemporaryDirectory() as empty:
+            print(
+                f"  {'counter, empty cache':28}{first_move('counter', NUMBA_CACHE_DIR=empty):10.1f}"
+            )
+
+
+if __name__ == "__main__":
+    main()
