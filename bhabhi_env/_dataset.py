@@ -52,7 +52,8 @@ def records_to_arrays(
             column += values[keep].tobytes()
     if player is not None and names and player not in names:
         raise BhabhiError(unknown("player", player, sorted(names)))
-    observations, masks, *rest = map(np.frombuffer, columns, _DTYPES)
+    flat: list[Array] = [np.frombuffer(*pair) for pair in zip(columns, _DTYPES, strict=True)]
+    observations, masks, *rest = flat
     return RecordArrays(observations.reshape(-1, layout.SIZE), masks.reshape(-1, MOVES), *rest)
 
 

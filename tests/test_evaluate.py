@@ -1,8 +1,10 @@
 import io
 import json
+import re
 import sys
 import tracemalloc
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ import pytest
 from bhabhi_env import BhabhiError, Bot, BotError, Game, Rules, evaluate, load_bot, read_records
 from bhabhi_env._cli import main
 from bhabhi_env._evaluation import match
+from bhabhi_env._games import Games
 
 
 def lowest(view):
@@ -147,8 +150,6 @@ def test_deals_do_not_depend_on_the_count_the_blocks_or_the_bots(tmp_path, monke
 
 
 def test_deals_are_not_those_of_a_batch_or_a_nearby_seed(tmp_path):
-    from bhabhi_env._games import Games
-
     def first_hands(seed):
         return {str(r["hands"][0]) for r in recorded(tmp_path, "tips", games=200, seed=seed)[1]}
 
@@ -180,6 +181,15 @@ def test_a_bot_sees_only_its_own_seat_and_one_hand_of_a_deal_at_a_time(tmp_path)
         if game.to_move == record["meta"]["bot_seat"]
     )
     assert Counter(view for views in spy.calls for view in views) == own
+
+
+def test_a_subclass_of_bot_gets_whole_batches():
+    class Mine(Spy, Bot):
+        choose = staticmethod(lowest)
+
+    bot = Mine()
+    evaluate(bot, games=200)
+    assert max(map(len, bot.calls)) == 50
 
 
 def test_one_object_in_both_roles_is_asked_for_each_apart():
@@ -304,3 +314,15 @@ def test_what_a_bot_prints_stays_out_of_the_json(capsys):
     out, err = capsys.readouterr()
     assert json.loads(out)["games"] == 4
     assert "thinking" in err
+
+
+@pytest.mark.parametrize("page", ["evaluation", "comparing"])
+def test_the_manuals_examples_run(page, tmp_path, monkeypatch, capsys):
+    text = (Path(__file__).parents[1] / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    command, shown = re.search(r"```console\n\$ bhabhi (.*?)\n(.*?)```", text, re.S).groups()
+    assert main(command.split()) == 0
+    assert capsys.readouterr().out == shown
+    for example in re.findall(r"```python\n(.*?)```", text, re.S):
+        exec(example, {})
+        assert capsys.readouterr().out

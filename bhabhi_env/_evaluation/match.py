@@ -154,7 +154,13 @@ def _play_out(arena: Arena, advanced: Progress) -> None:
 def _gains_from_batches(bot: Bot) -> bool:
     if isinstance(bot, UserBot):
         return hasattr(bot.player, "choose_batch")
-    return isinstance(bot, ScriptedBot | PolicyBot)
+    if isinstance(bot, ScriptedBot | PolicyBot):
+        return True
+    from bhabhi_env._bots.outside import OutsideBot  # as in `load_bot`, only where they may be met
+    from bhabhi_env._bots.search import SearchBot
+
+    looped = type(bot).choose_batch is Bot.choose_batch
+    return not (looped or isinstance(bot, OutsideBot | SearchBot))
 
 
 def _pieces(whole: range, size: int) -> Iterator[range]:
