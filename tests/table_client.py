@@ -3,12 +3,12 @@
 import contextlib
 import json
 
-from browser import serving
 from fastapi import FastAPI
 from websockets.sync.client import connect
 
 from bhabhi_env._table import mount
 from bhabhi_env._table.limits import Limits
+from browser import serving
 
 PATIENCE = 60  # seconds; only a failing test waits so long
 

@@ -54,7 +54,7 @@ def test_mistakes_are_explained_and_a_left_game_is_kept(tmp_path, monkeypatch, c
         assert main(["play", "lowest", *arguments]) == 0
     screen = capsys.readouterr().out
     for answer in (
-        "is a bare number",
+        "'37' is not a card.",
         "You do not hold the queen of hearts.",
         "You must follow suit: spades.",
         "These rules do not let you take a hand.",

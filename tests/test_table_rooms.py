@@ -4,10 +4,10 @@ import json
 import threading
 
 import pytest
-from table_client import PATIENCE, open_table, play_out
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from bhabhi_env import Game, Rules
+from table_client import PATIENCE, open_table, play_out
 
 
 @pytest.fixture(scope="module")

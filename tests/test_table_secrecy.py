@@ -5,10 +5,10 @@ import random
 import re
 
 import pytest
-from table_client import open_table, play_out
 
 from bhabhi_env import Game, cards
 from bhabhi_env._table import match
+from table_client import open_table, play_out
 
 SEED = 987_654_321
 GAME_KEYS = {

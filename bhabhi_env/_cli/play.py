@@ -16,6 +16,7 @@ from bhabhi_env._files import write_atomically
 from bhabhi_env._game import Game
 from bhabhi_env._loading import load_bot
 from bhabhi_env._protocol.spelling import parse_move
+from bhabhi_env._record import GameRecord
 from bhabhi_env._table import events, hints, words
 from bhabhi_env._table.players import BOT_NAMES
 from bhabhi_env._view import View
@@ -92,8 +93,8 @@ def _ask(view: View, names: Sequence[str], bot: Bot) -> int | None:
             continue
         try:
             move = parse_move(typed)
-        except BhabhiError as error:
-            print(f"{error}.")
+        except BhabhiError:
+            print(f"{typed!r} is not a card. {_HELP}")
             continue
         if (reason := words.why_not(view, move)) is None:
             return move
@@ -130,13 +131,19 @@ def _record_path(name: str) -> Path:
     path = Path(name).expanduser()
     if path.is_dir() or not path.parent.is_dir():
         raise BhabhiError(f"cannot write {path}: give a file in a folder that exists")
-    if path.exists() and path.read_bytes().strip()[:2] not in (b"", b'{"'):
-        raise BhabhiError(f"{path} exists and is not JSON Lines of records: choose another name")
+    try:
+        for line in _lines(path):
+            GameRecord.from_json(json.loads(line))
+    except (ValueError, RecursionError):
+        raise BhabhiError(f"{path} is not JSON Lines of records: choose another name") from None
     return path
 
 
+def _lines(path: Path) -> list[bytes]:
+    return list(filter(bytes.strip, path.read_bytes().splitlines())) if path.exists() else []
+
+
 def _add_record(path: Path, game: Game, names: Sequence[str]) -> None:
-    earlier = path.read_bytes().splitlines() if path.exists() else []
     line = json.dumps(game.record() | {"meta": {"seats": names}}).encode()
-    write_atomically(path, b"\n".join([*earlier, line, b""]))
+    write_atomically(path, b"\n".join([*_lines(path), line, b""]))
     print(f"Saved in {path}. To grade it: bhabhi review {path}")

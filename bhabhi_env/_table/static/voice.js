@@ -35,6 +35,22 @@ export function speakFocus(text) {
   if (canSpeak && preferences.voice === "speech") announce(text, true);
 }
 
+// The hand speaks for itself, since a card also has a reason.
+document.addEventListener("focusin", ({ target }) => {
+  if (target.matches(":is(button, input, select, summary):focus-visible:not(#hand *)")) {
+    speakFocus(describe(target));
+  }
+});
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("select, [type=checkbox]")) speakFocus(describe(target));
+});
+
+function describe(control) {
+  const label = control.ariaLabel ?? (control.labels?.[0]?.firstChild ?? control).textContent;
+  const switched = control.matches("[type=checkbox], [type=radio]") && (control.checked ? "on" : "off");
+  return `${label.trim()} ${switched || (control.selectedOptions?.[0]?.text ?? "")}`.trim();
+}
+
 export function hush() {
   if (canSpeak) speechSynthesis.cancel();
 }

@@ -1,0 +1,122 @@
+"""The table's page in a browser, as a person who looks at it or listens to it."""
+
+import json
+import re
+from pathlib import Path
+
+from axe_playwright_python.sync_playwright import Axe
+
+from bhabhi_env import cards
+
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
+WCAG_22_AA = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
+CARDS = {cards.name(card): card for card in range(52)}
+
+# Keeps what is added to the live region, as a screen reader would hear it, and what is spoken.
+_LISTEN = """
+window.heard = [];
+window.spoken = [];
+window.speechSynthesis.speak = ({ text, rate }) => spoken.push({ text, rate });
+new MutationObserver((changes) => {
+  for (const { target, addedNodes } of changes) {
+    if (!target.closest?.("[aria-live]")) continue;
+    heard.push(...[...addedNodes].map((node) => node.textContent));
+  }
+}).observe(document, { childList: true, subtree: true });
+"""
+_HEAR = """async () => {
+  const limit = Date.now() + 60_000;
+  while (!heard.length && Date.now() < limit) await new Promise((go) => setTimeout(go, 20));
+  return heard.splice(0);
+}"""
+_VIOLATIONS = """async (options) => (await axe.run(options)).violations.flatMap(
+  (rule) => rule.nodes.map((node) => `${rule.id} ${node.target} ${node.failureSummary}`))"""
+
+
+class Visitor:
+    """One browser profile with one page. Script errors and foreign requests go to `faults`."""
+
+    def __init__(self, browser, address, size=DESKTOP, motion="reduce"):
+        self.page = page = browser.new_page(viewport=size, reduced_motion=motion)
+        self.faults, self.unread = [], []
+        site = re.match("http://[^/]+", address)[0]
+        page.set_default_timeout(60_000)
+        page.add_init_script(_LISTEN)
+        page.on("pageerror", self.faults.append)
+        page.on("console", lambda line: "Policy" in line.text and self.faults.append(line.text))
+        page.on("request", lambda sent: site in sent.url or self.faults.append(sent.url))
+        page.goto(address)
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def hear(self, pattern=""):
+        """The next announcement that matches. Those before it are dropped."""
+        while True:
+            self.unread = self.unread or self.page.evaluate(_HEAR)
+            assert self.unread, f"nothing like {pattern!r} was announced"
+            if re.search(pattern, line := self.unread.pop(0)):
+                return line
+
+    def set_up(self, name="Ann", pace="instant", **choices):
+        self.page.get_by_label("Your name").first.fill(name)
+        self.button("Set up a table").click()
+        for option, value in (choices | {"pace": pace}).items():
+            self.page.select_option(f"[name={option}]", str(value))
+
+    def click_a_card(self):
+        self.page.locator("#hand [aria-disabled=false]").last.click()
+
+    def download(self, press):
+        with self.page.expect_download() as download:
+            press()
+        return json.loads(Path(download.value.path()).read_text())
+
+    def check_access(self):
+        """No violation that axe-core can find, and no need to scroll sideways."""
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(Axe().axe_script)
+        options = {"runOnly": WCAG_22_AA, "resultTypes": ["violations"]}
+        assert self.page.evaluate(_VIOLATIONS, options) == []
+        assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def named_cards(text):
+    """The cards in `Spades: two, ten and king. Hearts: ace.`"""
+    return [
+        CARDS[f"{rank} of {suit.lower()}"]
+        for suit, ranks in re.findall(r"(Spades|Hearts|Diamonds|Clubs): ([a-z, ]+)\.", text)
+        for rank in re.split(", | and ", ranks)
+    ]
+
+
+class Listener:
+    """Follows a game from its announcements, and from nothing else."""
+
+    def __init__(self):
+        self.hand, self.trick, self.moves, self.places, self.turns = [], [], [], [], []
+
+    def follow(self, text):
+        self.hand += named_cards(text)
+        for sentence in re.split(r"(?<=[.!]) ", text):
+            if found := re.fullmatch(r"(\w+) (?:led|played) the (.+)\.", sentence):
+                self.moves.append((found[1], CARDS[found[2]]))
+                self.trick.append(CARDS[found[2]])
+                if found[1] == "You":
+                    self.hand.remove(CARDS[found[2]])
+            elif found := re.match(r"(\w+) (picked up|took the trick)", sentence):
+                self.hand += self.trick if found[0] == "You picked up" else []
+                self.trick = []
+            elif found := re.match(r"You drew the (\w+ of \w+)", sentence):
+                self.hand.append(CARDS[found[1]])
+            elif found := re.match(r"(\w+) (got away|is the Bhabhi|are the Bhabhi)", sentence):
+                self.places.append(found[1])
+            elif found := re.match(r"(You)r turn|(\w+)'s turn", sentence):
+                self.turns.append(found[1] or found[2])
+
+    def choice(self):
+        """A legal card, by the rules and what was heard."""
+        if not self.moves:
+            return CARDS["ace of spades"]
+        following = [card for card in self.hand if self.trick and card // 13 == self.trick[0] // 13]
+        return min(following or self.hand, key=lambda card: card % 13)

@@ -1,0 +1,258 @@
+"""Whole games in a real Chromium."""
+
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from bhabhi_env import Game, cards
+from bhabhi_env._cli import main
+from bhabhi_env._table import match
+from browser import chromium, serving
+from table_client import table_app
+from table_page import DESKTOP, PHONE, Listener, Visitor, named_cards
+
+MY_MOVE = "Your turn|The game is over"
+MARKUP = "<img src=x> &amp;"
+TO_A_PERSON = f"Your turn|{MARKUP}'s turn"
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(browser):
+    visitors = []
+
+    def visit(*arguments, **options):
+        visitors.append(Visitor(browser, *arguments, **options))
+        return visitors[-1]
+
+    yield visit
+    for visitor in visitors:
+        visitor.page.close()
+        assert visitor.faults == []
+
+
+def test_alone_with_the_mouse_then_a_review(visit):
+    with serving(table_app("champion", {"players": 4}, time_scale=0)) as address:
+        me = visit(address, motion="no-preference")
+        page = me.page
+        me.button("Play the champion").click()
+        me.hear("Your turn")
+        me.button("Hint").click()
+        assert re.fullmatch(r"Hint: .*%\. Chance of ending as the Bhabhi: \d+%\.", me.hear())
+        page.locator("#hand [aria-disabled=true]").first.click(force=True)
+        assert me.hear().startswith("You must")
+        page.locator("#hand [aria-disabled=false]").last.dblclick()
+        while "Your turn" in me.hear(MY_MOVE):
+            me.click_a_card()
+
+        record = me.download(me.button("Download record").click)
+        game, names = Game.replay(record), ["You", *record["meta"]["seats"][1:]]
+        order = page.locator("#order bdi").all_inner_texts()
+        assert order == [names[seat] for seat in game.places]
+        expect(page.locator("#tally tr", has_text=order[-1]).locator("td")).to_have_text([*"101"])
+
+        me.button("Review").click()
+        expect(page.locator("#open-hands .chip")).to_have_count(52)
+        me.button("Next").click()
+        expect(page.locator("#open-hands .chip")).to_have_count(51)
+        me.button("Back").click()
+        me.button("Deal again").click()
+        me.hear("New game")
+        expect(page.locator("#hand button")).to_have_count(13)
+
+
+def test_alone_with_only_the_keyboard_and_the_announcements(visit):
+    """Nothing is read from the page but the live region, and the name of what has the focus."""
+    with serving(table_app(rules={"players": 3}, seed=2, time_scale=0)) as address:
+        me, listener = visit(address), Listener()
+        press = me.page.keyboard.press
+
+        def press_until(key, name):
+            for _ in range(60):
+                if f'"{name}' in me.page.locator(":focus").aria_snapshot():
+                    return
+                press(key)
+            raise AssertionError(f"{key} never reaches {name}")
+
+        press_until("Tab", "Play")
+        press("Enter")
+        while len(listener.places) < 3:
+            listener.follow(line := me.hear())
+            if "Your turn" not in line:
+                continue
+            if len(listener.moves) < 6:
+                press("h")
+                assert sorted(named_cards(me.hear())) == sorted(listener.hand)
+                press("t")
+                trick = me.hear()
+                assert all(cards.name(card) in trick for card in listener.trick)
+                press("c")
+                assert me.hear().startswith(f"You: {len(listener.hand)} cards. Chai: ")
+            press_until("p", cards.name(listener.choice()).capitalize())
+            press("Enter")
+        press_until("Tab", "Download record")
+        record = me.download(lambda: press("Enter"))
+
+    game, names = Game.replay(record), ["You", "Chai", "Mango"]
+    assert listener.moves == [(names[seat], move) for seat, move in game.view(0).history]
+    assert listener.turns == [name for name, _ in listener.moves]
+    assert listener.places == [names[seat] for seat in game.places]
+    assert sorted(listener.hand) == game.hand(0)
+
+
+def test_two_browsers_with_a_reload_and_an_expired_timer(visit, monkeypatch):
+    async def only_the_first_is_short(self, seconds, time_out=match.Match._time_out):
+        self.settings = self.settings.changed({"timer": 60})
+        await time_out(self, seconds)
+
+    monkeypatch.setattr(match.Match, "_time_out", only_the_first_is_short)
+    with serving(table_app()) as address:
+        host = visit(address)
+        host.set_up(players=6, timer=5)
+        guest = visit(host.page.input_value("#link"), PHONE)
+        guest.page.get_by_label("Your name").last.fill(MARKUP)
+        guest.button("Join").click()
+        assert host.hear() == f"{MARKUP} joined the table."
+        expect(guest.page.get_by_label("Turn timer")).to_be_disabled()
+        host.button("Deal").click()
+
+        # Whoever is first to move lets the timer run out.
+        host.hear(TO_A_PERSON)
+        expect(host.page.get_by_role("timer")).to_be_visible()
+        if not re.search(TO_A_PERSON, host.hear("ran out of time")):
+            host.hear(TO_A_PERSON)
+        expect(guest.page.locator("#log")).to_contain_text("ran out of time")
+        expect(guest.page.locator("#prompt")).to_have_text(re.compile("Your turn|Ann's turn"))
+
+        hand = guest.page.locator("#hand .name").all_text_contents()
+        guest.page.reload()
+        back = named_cards(guest.hear("Back at the table"))
+        assert [cards.name(card).capitalize() for card in back] == hand
+        assert host.hear("is back") == f"{MARKUP} is back."
+
+        host.page.keyboard.press("w")
+        while "game is over" not in (turn := host.hear(f"{TO_A_PERSON}|game is over")):
+            (host if "Your turn" in turn else guest).click_a_card()
+        records = [one.download(one.button("Download record").click) for one in (host, guest)]
+    assert records[0] == records[1]
+    assert Game.replay(records[0]).over
+    assert MARKUP in host.page.locator("#order bdi").all_inner_texts()
+    assert host.page.locator("img").count() == guest.page.locator("img").count() == 0
+
+
+def test_speech_replaces_the_live_region(visit):
+    with serving(table_app(time_scale=0)) as address:
+        me = visit(address)
+        me.button("Options").click()
+        me.page.get_by_label("This browser's speech").check()
+        me.page.get_by_label("Speech rate").fill("2")
+        me.button("Close").click()
+        me.page.reload()
+        me.page.locator("#play-now").click()
+        expect(me.page.locator("#prompt")).to_contain_text("Your turn")
+        me.page.keyboard.press("h")
+        spoken = me.page.evaluate("spoken")
+        assert spoken[0]["text"].startswith("New game.")
+        assert spoken[-1]["text"].startswith("You hold 13 cards.")
+        assert {line["rate"] for line in spoken} == {2}
+        assert me.page.evaluate("heard") == []
+
+
+def test_a_dropped_line_comes_back_and_a_restart_offers_a_new_game(visit):
+    with serving(table_app(time_scale=0)) as address:
+        me = visit(address)
+        me.page.evaluate(
+            "{ const send = WebSocket.prototype.send; WebSocket.prototype.send ="
+            " function (text) { window.line = this; send.call(this, text); }; 0 }"
+        )
+        me.page.locator("#play-now").click()
+        hand = named_cards(me.hear("New game"))
+        me.hear("Your turn")
+        me.page.evaluate("line.close()")
+        me.hear("The connection was lost")
+        assert named_cards(me.hear("Back at the table")) == hand
+    expect(me.page.locator("#offline")).to_be_visible()
+    with serving(table_app(time_scale=0), port=int(address.rpartition(":")[2])):
+        assert me.hear("server").startswith("The server has restarted")
+        me.check_access()
+        me.button("New game").click()
+        me.hear("New game")
+
+
+def test_a_file_from_eval_opens_in_the_viewer(visit, tmp_path, capsys):
+    path = tmp_path / "games.jsonl"
+    rules = ["--players", "3", "--set", "max_moves=9", "--seed", "1"]
+    assert main(["eval", "random", "--games", "3", "--record", str(path), *rules]) == 0
+    capsys.readouterr()
+    assert main(["review", str(path), "--game", "2", "--json"]) == 0
+    (report,) = json.loads(capsys.readouterr().out)["games"]
+    path.write_text(path.read_text() + "{\n", "utf-16", newline="\r\n")
+    with serving(table_app()) as address:
+        me = visit(address)
+        me.page.set_input_files("#record-file", path)
+        me.hear("Every move is graded")
+        me.page.get_by_label("Game", exact=False).last.fill("4")
+        me.page.keyboard.press("Enter")
+        assert me.hear() == "Cannot review games.jsonl, line 4: a record is JSON, and this is not."
+        me.page.fill("#game-number", "2")
+        me.page.keyboard.press("Enter")
+        me.hear("Every move is graded")
+        listed = me.page.locator("#costliest button").all_inner_texts()
+        assert [int(re.search(r"Move (\d+)", text)[1]) for text in listed] == report["costliest"]
+        me.page.locator("#costliest button").first.click()
+        assert re.match(rf"Move {report['costliest'][0]}\. .* it cost", me.hear())
+        me.check_access()
+
+
+@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_every_screen_meets_wcag(visit, monkeypatch, size):
+    """With twelve players, a hand of thirty cards, and a game that stops after one trick."""
+    deck = [*range(52), *range(52)]
+    mine = [deck.pop(at) for at in range(87, -1, -3)]
+    hands = [mine, *(deck[at::11] for at in range(11))]
+    monkeypatch.setattr(match, "Game", lambda rules, seed: Game(rules, seed, hands, leader=1))
+    rules = {"preset": "bhaabi", "players": 12, "max_moves": 12}
+    with serving(table_app(rules=rules)) as address:
+        me = visit(address, size)
+        me.button("Options").click()
+        me.check_access()
+        me.button("Close").click()
+        me.check_access()
+        me.set_up(timer=60 if size is PHONE else 0)
+        me.check_access()
+        link = me.page.input_value("#link")
+
+        me.button("Deal").click()
+        me.hear("Your turn")
+        me.button("Hint").click()
+        me.hear("Hint")
+        barred = me.page.locator("#hand [aria-disabled=true]").first
+        barred.focus()
+        expect(barred).to_be_focused()
+        expect(barred).to_be_disabled()
+        expect(barred).to_have_accessible_name(re.compile(r"^\w+ of \w+$"))
+        expect(barred).to_have_accessible_description(re.compile("You must follow suit"))
+        expect(me.page.locator("#hand button")).to_have_count(30)
+        assert me.page.evaluate("document.getAnimations().length") == 0
+        me.check_access()
+        me.button("List view").click()
+        me.check_access()
+        me.click_a_card()
+        me.hear("The game is over")
+        me.check_access()
+        me.button("Review").click()
+        me.hear("Every move is graded")
+        me.check_access()
+
+        me.page.evaluate("localStorage.clear()")
+        me.page.goto(link)
+        expect(me.button("Join")).to_be_visible()
+        me.check_access()
