@@ -22,18 +22,12 @@ from bhabhi_env._kernels.bits import MOVES, Array
 from bhabhi_env._network import ILLEGAL, Network
 from bhabhi_training import _onnx_metadata as metadata
 from bhabhi_training._model import TORCH
-from bhabhi_training._module_bot import ModuleBot, frozen_copy
+from bhabhi_training._module_bot import INPUT_TYPES, ModuleBot, frozen_copy
 from bhabhi_training._tensor_features import features
 
 OPSET = 18
 _IR_VERSION = 8  # the oldest that has this opset, so that the most runtimes read the file
 _TOLERANCE = 1e-3  # in a probability or a value, between the module and its export
-# The types in which a module is offered its observation and mask, until it takes one pair.
-_INPUT_TYPES = [
-    (observation, mask)
-    for observation in (torch.float32, torch.int64)
-    for mask in (torch.float32, torch.bool)
-]
 
 
 def export_onnx(module: nn.Module, path: str | os.PathLike[str]) -> None:
@@ -129,7 +123,7 @@ def _fitted(
 ) -> tuple[_Graph, list[Array]]:
     """The module with the first input types that it takes, and its outputs for `inputs`."""
     errors = []
-    for types in _INPUT_TYPES:
+    for types in INPUT_TYPES:
         graph = _Graph(module, types).eval()
         try:
             with torch.no_grad():
