@@ -9,7 +9,7 @@ from bhabhi_env import cards
 from bhabhi_env._envs import render
 from bhabhi_env._envs.opponents import Opponents
 from bhabhi_env._envs.solo import Solo, observation_space
-from bhabhi_env._errors import BhabhiError
+from bhabhi_env._errors import BhabhiError, IllegalMove
 from bhabhi_env._game import Game
 from bhabhi_env._games import as_actions
 from bhabhi_env._kernels.bits import MOVES, Array
@@ -95,5 +95,8 @@ class BhabhiEnv(gymnasium.Env[Array, Any]):
 
 def _as_move(action: Any) -> Array:
     if isinstance(action, str):
-        action = cards.parse(action)
+        try:
+            action = cards.parse(action)
+        except BhabhiError as error:
+            raise IllegalMove(str(error)) from None
     return as_actions(action.reshape(-1) if hasattr(action, "reshape") else [action], 1)

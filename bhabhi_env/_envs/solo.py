@@ -171,7 +171,7 @@ class Solo:
             self._deal(due, seat, position)
             self._advance()
             due = due & (self.arena.waiting == IDLE)
-            if not due.any():
+            if not np.count_nonzero(due):  # several times faster than `any`
                 self.ready = True
                 return self._report()
         raise BhabhiError(

@@ -90,7 +90,7 @@ class BhabhiVectorEnv(VectorEnv[Array, Any, Array]):
         if self.autoreset_mode is AutoresetMode.SAME_STEP and done.any():
             report, final = self._solo.reset(done), _final_infos(report)
         infos = _infos(report, self._all) | final
-        return report.observations, last.rewards, done, np.zeros_like(done), infos
+        return report.observations, last.rewards, done, ~self._all, infos
 
     def action_masks(self) -> Array:
         """int8, `(num_envs, 53)`: 1 for each legal move."""
@@ -128,10 +128,10 @@ def _infos(report: Report, which: Array) -> dict[str, Any]:
         "picked_up": report.picked_up,
         "_picked_up": which.copy(),
     }
-    if (done := report.done & which).any():
+    if np.count_nonzero(done := report.done & which):
         infos |= {"place": report.places, "_place": done}
         infos |= {"stopped": report.stopped, "_stopped": done.copy()}
-        if (illegal := report.illegal & which).any():
+        if np.count_nonzero(illegal := report.illegal & which):
             infos |= {"illegal": illegal, "_illegal": illegal.copy()}
     return infos
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bhabhi_env import Batch
 from bhabhi_env._bots.base import Bot, BotError
 from bhabhi_env._bots.policy import PolicyBot
 from bhabhi_env._errors import BhabhiError
@@ -13,9 +14,16 @@ from bhabhi_env._kernels.bits import Array
 from bhabhi_env._network import ILLEGAL
 from bhabhi_env._turns import Turns
 
+# The types in which a user's module is offered its observation and mask, until it takes one pair.
+INPUT_TYPES = [
+    (observation, mask)
+    for observation in (torch.float32, torch.int64)
+    for mask in (torch.float32, torch.bool)
+]
+
 
 class ModuleBot(PolicyBot):
-    """`module` maps a float32 `(observation, mask)` to logits, or to a tuple that starts with them.
+    """`module` maps `(observation, mask)` to logits, or to a tuple that starts with them.
 
     With `dice` the bot draws its move from the policy. Without, it plays the likeliest.
     """
@@ -25,9 +33,13 @@ class ModuleBot(PolicyBot):
     ) -> None:
         self.module, self.name, self._dice = module.eval().requires_grad_(False), name, dice
         self._device = next(module.parameters(), torch.empty(0)).device
+        self._types = INPUT_TYPES[0]
 
     def predict(self, observations: Array, masks: Array) -> tuple[Array, Array | None]:
-        inputs = (torch.tensor(a, device=self._device).float() for a in (observations, masks))
+        inputs = [
+            torch.tensor(array, device=self._device).to(kind)
+            for array, kind in zip((observations, masks), self._types, strict=True)
+        ]
         try:
             with torch.inference_mode():
                 outputs, values = self._outputs(*inputs)
@@ -51,7 +63,7 @@ class ModuleBot(PolicyBot):
 
     def _outputs(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor | None]:
         outputs = self.module(observations, masks)
-        return outputs[0] if isinstance(outputs, tuple) else outputs, None
+        return outputs[0] if isinstance(outputs, tuple | list) else outputs, None
 
     def _reseeded(self, seed: int | None) -> Bot:
         twin = copy.copy(self)
@@ -69,4 +81,16 @@ def frozen_copy(module: torch.nn.Module, name: str) -> torch.nn.Module:
 def snapshot(module: torch.nn.Module) -> Bot:
     """An opponent that draws its moves from `module` as it is now."""
     name = type(module).__name__
-    return ModuleBot(frozen_copy(module, name), name, np.random.default_rng())
+    bot = ModuleBot(frozen_copy(module, name), name, np.random.default_rng())
+    sample, errors = Batch(size=2, seed=0), []
+    for types in INPUT_TYPES:
+        bot._types = types
+        try:
+            bot.choose_batch(sample)
+        except BotError as error:
+            errors.append(error)
+        else:
+            return bot
+    raise BotError(
+        f"{errors[0]}. A module must map batches of (observation, mask) to logits"
+    ) from errors[0]

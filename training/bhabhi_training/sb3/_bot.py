@@ -7,7 +7,6 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from bhabhi_env import observation
-from bhabhi_env._bots.base import Bot
 from bhabhi_env._errors import BhabhiError
 from bhabhi_env._kernels.bits import MOVES
 from bhabhi_env._network import ILLEGAL
@@ -53,7 +52,7 @@ def copy_parts(policy: Any, name: str) -> nn.Module:
     return frozen_copy(ActorCritic({part: getattr(policy, part) for part in PARTS}), name)
 
 
-def snapshot(model: Any) -> Bot:
+def snapshot(model: Any) -> Sb3Bot:
     """An opponent that draws its moves from a model, or its policy, as it is now."""
     name, policy = type(model).__name__, getattr(model, "policy", model)
     if not all(hasattr(policy, part) for part in PARTS) or hasattr(policy, "lstm_actor"):

@@ -23,7 +23,7 @@ class Extractor(BaseFeaturesExtractor):
     One set of weights scores the cards of all four suits. A card that is not held scores 0.
     """
 
-    def __init__(self, observation_space: spaces.Space[Any], width: int = 96, blocks: int = 2):
+    def __init__(self, observation_space: spaces.Space[Any], width: int = 64, blocks: int = 2):
         if observation_space.shape != (observation.SIZE,) or observation_space.dtype != np.int8:
             raise BhabhiError(
                 f"Extractor reads the int8 observation of {observation.SIZE} values as the "
@@ -59,7 +59,7 @@ class Policy(MaskableActorCriticPolicy):
         observation_space: spaces.Space[Any],
         action_space: spaces.Space[Any],
         lr_schedule: Schedule,
-        width: int = 96,
+        width: int = 64,
         blocks: int = 2,
         **kwargs: Any,
     ) -> None:

@@ -79,7 +79,11 @@ class VecEnv(base_vec_env.VecEnv):
             infos[row] |= {
                 "terminal_observation": last.observations[row].copy(),
                 "TimeLimit.truncated": False,
-                "episode": {"r": last.rewards.item(row), "l": self._lengths.item(row), "t": seconds},
+                "episode": {
+                    "r": last.rewards.item(row),
+                    "l": self._lengths.item(row),
+                    "t": seconds,
+                },
             }
             self.reset_infos[row], self._lengths[row] = report.info(row), 0
         return report.observations, last.rewards.astype(np.float32), last.done, infos
@@ -122,7 +126,9 @@ class VecEnv(base_vec_env.VecEnv):
         return [method(*args, **kwargs)] * len(rows)
 
     def env_is_wrapped(
-        self, wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
+        self,
+        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
+        indices: VecEnvIndices = None,
     ) -> list[bool]:
         """True of `Monitor` alone, whose `episode` entry this environment writes itself."""
         return [wrapper_class is Monitor] * len(self._rows(indices))

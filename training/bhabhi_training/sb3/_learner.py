@@ -1,0 +1,161 @@
+"""Self-play with `MaskablePPO`, under the same loop and config as the trainer's own PPO."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
+
+from bhabhi_env import Bot, load_bot
+from bhabhi_env._checkpoint import SB3_MODEL_FILE
+from bhabhi_env._errors import BhabhiError
+from bhabhi_env._files import replacing
+from bhabhi_env._kernels.bits import Array
+from bhabhi_training._cluster import Cluster
+from bhabhi_training._config import Config, flattened
+from bhabhi_training.sb3._bot import Sb3Bot, copy_parts, snapshot
+from bhabhi_training.sb3._policy import Extractor, Policy
+from bhabhi_training.sb3._vec_env import VecEnv
+
+# Each update deals afresh, so that a checkpoint need hold no games, and plays several at a table.
+_STEPS, _GAMES_AT_A_TABLE = 48, 4
+# Settings that only the trainer's own PPO can vary, with the value that describes this one.
+_FIXED = {
+    "ppo.belief_weight": 0,
+    "ppo.skip_below": 0,
+    "league.varied": 0,
+    "league.mixed": 1,
+    "variety.tables": 0,
+    "variety.partial_views": 0,
+}
+_SCALARS = {
+    "loss/policy": "train/policy_gradient_loss",
+    "loss/value": "train/value_loss",
+    "policy/kl": "train/approx_kl",
+    "schedule/learning_rate": "train/learning_rate",
+}
+
+
+class Sb3Learner:
+    """A `Learner`."""
+
+    def __init__(self, config: Config, cluster: Cluster) -> None:
+        _check(config, cluster)
+        torch.set_num_threads(cluster.threads)
+        self.config, ppo = config, config.ppo
+        tables = -(-ppo.games // _GAMES_AT_A_TABLE)
+        self.env = VecEnv(tables, "random", config.rules, skip_forced=True, play_out=False)
+        minibatch = ppo.minibatch
+        while tables * _STEPS % minibatch == 1:  # a last minibatch of one has no spread
+            minibatch += 1
+        self.model = MaskablePPO(
+            Policy,
+            self.env,
+            n_steps=_STEPS,
+            batch_size=minibatch,
+            n_epochs=ppo.epochs,
+            gamma=1.0,
+            gae_lambda=ppo.gae_lambda,
+            clip_range=ppo.clip,
+            vf_coef=ppo.value_weight,
+            max_grad_norm=ppo.max_grad_norm or math.inf,
+            policy_kwargs={"width": config.network.width, "blocks": config.network.blocks},
+            seed=int(np.random.default_rng(config.seed).integers(2**32)),
+            device=cluster.device,
+        )
+        self.model.set_logger(Logger(None, []))
+        self.network = cast(Extractor, self.model.policy.features_extractor)
+        self.pool: list[torch.Tensor] = []
+        self.rivals = [load_bot(spec, config.seed) for spec in config.league.rival_bots]
+
+    def start_from(self, weights: Mapping[str, Array]) -> None:
+        self.network.load_network(weights)
+
+    def update(self, number: int, progress: float) -> tuple[int, dict[str, float]]:
+        model, ppo = self.model, self.config.ppo
+        rng = np.random.default_rng(np.random.SeedSequence(self.config.seed, spawn_key=(number,)))
+        self._take_snapshot(number, rng)
+        self.env.set_opponents(self._opponents(rng))
+        model.set_random_seed(int(rng.integers(2**32)))
+        model.ent_coef = ppo.entropy_start + progress * (ppo.entropy_end - ppo.entropy_start)
+        model.learning_rate = ppo.learning_rate * (1 - progress)
+        model._setup_lr_schedule()
+        moves = self.env.num_envs * _STEPS
+        try:
+            model.learn(moves, log_interval=2)  # there is no second rollout, so SB3 logs nothing
+        except ValueError as error:  # torch's check of the policy, or an opponent's of its copy
+            if "invalid values" in str(error) or "logits that are not finite" in str(error):
+                raise FloatingPointError("the policy") from error
+            raise
+        logged = model.logger.name_to_value
+        scalars = {ours: float(logged[theirs]) for ours, theirs in _SCALARS.items()}
+        return moves, scalars | {"policy/entropy": -float(logged["train/entropy_loss"])}
+
+    def _take_snapshot(self, number: int, rng: np.random.Generator) -> None:
+        league = self.config.league
+        if league.snapshots and number and number % league.snapshot_every == 0:
+            if len(self.pool) == league.pool:
+                del self.pool[rng.integers(league.pool)]
+            self.pool.append(parameters_to_vector(self.network.parameters()).detach())
+
+    def _opponents(self, rng: np.random.Generator) -> dict[Any, float]:
+        """The pool for one update. It has one network, so that its batches are large."""
+        league = self.config.league
+        odds: dict[Any, float] = dict.fromkeys(league.script_names, 0.0)
+        for name in league.script_names:
+            odds[name] += league.scripts / len(league.script_names)
+        if self.rivals:
+            odds[self.rivals[rng.integers(len(self.rivals))]] = league.rivals
+        network, share = snapshot(self.model), max(1 - league.scripts - league.rivals, 0.0)
+        if self.pool and rng.random() * share < league.snapshots:
+            weights = network.module["pi_features_extractor"].parameters()
+            vector_to_parameters(self.pool[rng.integers(len(self.pool))], weights)
+        return odds | {network: share}
+
+    def bot(self) -> Bot:
+        return Sb3Bot(copy_parts(self.model.policy, "learner"), "learner")
+
+    def state(self) -> dict[str, Array]:
+        tensors = {f"network.{name}": w for name, w in self.network.state_dict().items()}
+        for index, moments in self.model.policy.optimizer.state_dict()["state"].items():
+            tensors |= {f"adam.{index}.{name}": value for name, value in moments.items()}
+        tensors |= {f"pool.{index:04}": flat for index, flat in enumerate(self.pool)}
+        return {name: np.atleast_1d(t.cpu().numpy().copy()) for name, t in tensors.items()}
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        def section(prefix: str) -> dict[str, torch.Tensor]:
+            names = sorted(name for name in state if name.startswith(prefix))
+            return {name.removeprefix(prefix): torch.tensor(state[name]) for name in names}
+
+        self.network.load_state_dict(section("network."))
+        moments: dict[int, dict[str, torch.Tensor]] = {}
+        for key, tensor in section("adam.").items():
+            index, name = key.split(".")
+            moments.setdefault(int(index), {})[name] = tensor[0] if name == "step" else tensor
+        optimiser = self.model.policy.optimizer
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+        self.pool = [flat.to(self.model.device) for flat in section("pool.").values()]
+
+    def save_model(self, folder: Path, notes: Mapping[str, Any]) -> None:
+        self.model.num_timesteps = notes["training"]["moves"]
+        vars(self.model)["bhabhi"] = dict(notes)  # SB3 writes it into the zip's JSON
+        with replacing(folder / SB3_MODEL_FILE) as file:
+            self.model.save(cast(Any, file), exclude=["_last_obs", "_last_episode_starts"])
+
+    def close(self) -> None:
+        for holder in (self.env, *self.rivals):
+            holder.close()
+
+
+def _check(config: Config, cluster: Cluster) -> None:
+    if cluster.size > 1:
+        raise BhabhiError("the sb3 trainer runs in one process: under torchrun, use trainer='ppo'")
+    given, usual = flattened(config.to_dict()), flattened(Config().to_dict())
+    for key, value in _FIXED.items():
+        if given[key] not in (value, usual[key]):
+            raise BhabhiError(f"{key} is {given[key]}, but the sb3 trainer only plays {value}")
