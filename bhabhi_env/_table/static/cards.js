@@ -43,14 +43,18 @@ export function face(card) {
   );
 }
 
-/** A small card with only its rank and suit, and its name for screen readers. */
-export function chip(card) {
-  if (card === "take") return el("span", {}, "Take");
-  const picture = shape(
+/** A face with only the rank and the suit, which stays legible when it is small. */
+export const smallFace = ([rank, suit]) =>
+  shape(
     "svg",
-    { class: `face suit-${card[1]}`, viewBox: "0 0 52 74", "aria-hidden": "true" },
-    index(card[0], 26, 34),
-    symbol(`suit-${card[1]}`, 12, 40, 28),
+    { class: `face small-face suit-${suit}`, viewBox: "0 0 52 73", "aria-hidden": "true" },
+    index(rank, 26, 34),
+    symbol(`suit-${suit}`, 12, 40, 28),
   );
-  return el("span", { class: "chip" }, picture, el("span", { class: "unseen" }, moveName(card)));
+
+/** A small card, with its name for screen readers. */
+export function chip(move) {
+  if (move === "take") return el("span", {}, "Take");
+  const name = el("span", { class: "unseen" }, moveName(move));
+  return el("span", { class: "chip" }, smallFace(move), name);
 }

@@ -1,12 +1,14 @@
 // The felt: the seats round its edge, the trick in its middle, and the cards moving between them.
 
-import { face, moveName } from "./cards.js";
+import { face, moveName, smallFace } from "./cards.js";
 import { $, avatar, el, fill, ordinal, plural } from "./dom.js";
 import { clockwise, nameOf, session } from "./session.js";
 
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
 const HOLD_MS = { relaxed: 3000, normal: 1400, quick: 700, instant: 700 };
 const AT_REST = { transform: "none", opacity: 1 };
+const [SMALLEST_PX, LARGEST_PX] = [22, 100]; // a card's width
+const [LABELS_PX, OUTCOME_PX] = [28, 24]; // round a card, and under the trick
 let settled = null; // the event of a finished trick that is still on show
 let holdTimer;
 
@@ -51,10 +53,10 @@ function seat(index) {
 
 /** A small fan of card backs. With a hidden count it is always the same. */
 function backs(count) {
-  const shown = count === null ? 3 : Math.min(count, 9);
+  const size = count === null ? 3 : Math.min(count, 9);
   const fan = el("span", { class: "backs", "aria-hidden": "true" });
-  for (let at = 0; at < shown; at++) {
-    fan.appendChild(el("i")).style.rotate = `${(at - (shown - 1) / 2) * 13}deg`;
+  for (let at = 0; at < size; at++) {
+    fan.appendChild(el("i")).style.rotate = `${(at - (size - 1) / 2) * 13}deg`;
   }
   return fan;
 }
@@ -63,9 +65,9 @@ function backs(count) {
 function arrange() {
   const { clientWidth: width, clientHeight: height } = $("felt");
   const seats = [...$("seats").children];
-  const squareness = width < 600 ? 0.45 : 0.72;
+  const squareness = width < 500 ? 0.45 : 0.72;
   const bend = (value) => Math.sign(value) * Math.abs(value) ** squareness;
-  const [across, down] = [width / 2 - (width < 600 ? 22 : 34), height / 2 - 20];
+  const [across, down] = [width / 2 - (width < 500 ? 22 : 34), height / 2 - 20];
   const path = [{ x: 0, y: down, length: 0 }];
   for (let step = 1; step <= 720; step++) {
     const angle = (step * Math.PI) / 360;
@@ -73,6 +75,7 @@ function arrange() {
     const last = path.at(-1);
     path.push({ x, y, length: last.length + Math.hypot(x - last.x, y - last.y) });
   }
+  fitTrick(seats.length);
   seats.forEach((element, at) => {
     const wanted = (path.at(-1).length * at) / seats.length;
     const next = Math.max(path.findIndex((point) => point.length > wanted), 1);
@@ -81,6 +84,24 @@ function arrange() {
     element.style.left = `${Math.round(width / 2 + from.x + share * (to.x - from.x))}px`;
     element.style.top = `${Math.round(height / 2 + from.y + share * (to.y - from.y))}px`;
   });
+}
+
+/** Make the cards as large as lets a trick of `count` lie clear of the seats. */
+function fitTrick(count) {
+  const width = $("middle").clientWidth;
+  const height = $("middle").clientHeight - OUTCOME_PX;
+  let best = { card: 0, slot: 0, columns: 1 };
+  for (let columns = count; columns > 0; columns--) {
+    const slot = Math.floor(width / columns);
+    const tall = height / Math.ceil(count / columns) - LABELS_PX;
+    const card = Math.min(slot * 0.86, tall / 1.4, LARGEST_PX);
+    if (card > best.card) best = { card, slot: Math.min(slot, Math.max(card + 14, 58)), columns };
+  }
+  const { style, classList } = $("trick");
+  style.setProperty("--card", `${Math.max(best.card, SMALLEST_PX)}px`);
+  style.setProperty("--slot", `${best.slot}px`);
+  style.maxWidth = `${best.slot * best.columns + 1}px`;
+  classList.toggle("tiny", best.card < 46);
 }
 
 /** Show the trick after `events`. One that they settle stays for a moment, then is swept away. */
@@ -132,6 +153,7 @@ function trickCard({ seat, card, top, tochoo }) {
     "li",
     { class: mark?.toLowerCase() ?? null },
     face(card),
+    smallFace(card),
     el("bdi", {}, nameOf(seat)),
     el("span", { class: "unseen" }, moveName(card)),
     mark && el("span", { class: "mark" }, mark),
@@ -142,7 +164,8 @@ function trickCard({ seat, card, top, tochoo }) {
 function sweep() {
   const target = settled.kind === "pickup" ? seatElement(settled.seat) : $("discards");
   clearTrick();
-  const faces = animated() ? [...$("trick").querySelectorAll(".face")] : [];
+  const shown = (card) => card.getClientRects().length > 0;
+  const faces = animated() ? [...$("trick").querySelectorAll(".face")].filter(shown) : [];
   const boxes = faces.map((card) => card.getBoundingClientRect());
   faces.forEach((card, at) => {
     const { left, top, width } = boxes[at];

@@ -63,6 +63,7 @@ function arrange() {
   list.classList.toggle("list", preferences.list);
   $("list-view").setAttribute("aria-pressed", preferences.list);
   const items = [...list.children];
+  list.classList.toggle("many", items.length > 20);
   const width = list.clientWidth;
   const card = parseFloat(getComputedStyle(list).getPropertyValue("--card"));
   const most = Math.max(Math.floor((width - card) / Math.max(card * 0.42, 30)) + 1, 1);
