@@ -38,8 +38,8 @@ class Forgetful(Bot):
         return self.bot.choose_batch(Turns(batch._tables, sights, batch._log, batch._rows))
 
 
-def lost(bot, games, against="counter"):
-    result = evaluate(bot, against, games=games, seed=SEED, progress=False)
+def lost(bot, games):
+    result = evaluate(bot, "counter", games=games, seed=SEED, progress=False)
     return "{:.1%} ({:.1%} to {:.1%})".format(result.loss_rate, *result.interval)
 
 
@@ -53,10 +53,9 @@ def main():
     for name, missing in REQUESTS.items():
         rates = [lost(Forgetful(player, missing), args.games) for player in (bot, counter)]
         print(f"| {name} | {' | '.join(rates)} |", flush=True)
-    print("\n| level | lost against three `counter` | against three `tips` |\n|---|---|---|")
+    print("\n| level | lost |\n|---|---|")
     for level in LEVELS:
-        rates = [lost(at_level(bot, level, SEED), args.games, o) for o in ("counter", "tips")]
-        print(f"| `{level}` | {' | '.join(rates)} |", flush=True)
+        print(f"| `{level}` | {lost(at_level(bot, level, SEED), args.games)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -103,9 +103,10 @@ def test_an_apps_own_objects(champion):
       get rank() { return this.number; }
     }
     const hand = Object.freeze([new Card(2), new Card(9)]);
-    const request = Object.freeze({ rules: "thulla", seat: 0, hand, counts: [2, 4], trick: undefined });
+    const request = { rules: "thulla", seat: 0, hand, counts: [2, 4], trick: undefined };
     const own = choose({ ...request, legal: [hand[1]] }).move === hand[1];
-    console.log(JSON.stringify([own, choose({ ...request, voids: new Map() }).error, choose().field]));
+    const { error } = choose({ ...request, voids: new Map() });
+    console.log(JSON.stringify([own, error, choose().field]));
     """
     own, error, field = run_node(script, champion)
     assert own

@@ -13,7 +13,7 @@ LEAD = {"rules": "punjab", "seat": 0, "hand": ["2S", "9H", "KD", "AC"], "counts"
 
 @pytest.mark.parametrize("spec", ["counter", "champion"])
 def test_each_level_loses_clearly_less_than_the_one_below(spec):
-    results = [evaluate(at_level(load_bot(spec), level, 0), games=1200) for level in LEVELS]
+    results = [evaluate(at_level(load_bot(spec), level, 0), games=2000) for level in LEVELS]
     for weaker, stronger in itertools.pairwise(results):
         assert weaker.interval[0] > stronger.interval[1]
 

@@ -297,3 +297,12 @@ def test_the_bot_command_answers_every_line_and_goes_on(monkeypatch, capsys):
     assert first == last == {"move": "2♥", "card": "2H"}
     for reply, words in zip(errors, bad.values(), strict=True):
         assert words in reply["error"]
+
+
+def test_the_bot_command_reads_utf_16(monkeypatch, capsys, tmp_path):
+    line = json.dumps(SNAPSHOT | {"legal": ["2♥"]}, ensure_ascii=False)
+    (tmp_path / "requests").write_text(f"{line}\n\n{line}\n", "utf-16", newline="\r\n")
+    with open(tmp_path / "requests") as requests:
+        monkeypatch.setattr(sys, "stdin", requests)
+        assert main(["bot", "tips"]) == 0
+    assert capsys.readouterr().out == '{"move": "2H", "card": "2H"}\n' * 2

@@ -5,6 +5,9 @@ import contextlib
 import re
 import socket
 
+from bhabhi_env._bots.base import Bot
+from bhabhi_env._bots.levels import without_search
+from bhabhi_env._bots.policy import PolicyBot
 from bhabhi_env._cli import options
 from bhabhi_env._errors import BhabhiError, require, whole_number
 from bhabhi_env._game import Game
@@ -39,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     rules = options.rules(args) if chosen else None
     with load_bot(args.bot, args.seed) as bot, _listen(args.host, args.port) as listener:
         app = create_app(bot, rules=rules, seed=args.seed, origins=origins)
-        _compile_kernels()
+        _compile_kernels(without_search(bot))
         host = f"[{args.host}]" if ":" in args.host else args.host
         address = f"http://{host}:{listener.getsockname()[1]}"
         print(f"Serving {bot.name} at {address}", flush=True)
@@ -74,10 +77,11 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _compile_kernels() -> None:
-    """So that the first caller does not wait for it."""
+def _compile_kernels(bot: Bot) -> None:
+    """So that the first caller does not wait for it. A user's own bot is not asked."""
+    player = bot if isinstance(bot, PolicyBot) else load_bot("tips")
     game = Game(seed=0)
     game.play("AS")
     view = game.view(game.to_move or 0)
     for request in (request_for(view), snapshot_of(view)):
-        load_bot("champion").answer(request)
+        player.answer(request)

@@ -114,7 +114,8 @@ def whole(value: Any) -> int | None:
     """`value` as an int if it is a whole number. As in JSON, 3.0 is one and `true` is not."""
     if isinstance(value, bool) or not isinstance(value, float | numbers.Integral):
         return None
-    return int(value) if abs(value) <= LARGEST_WHOLE and value == int(value) else None
+    number = value if isinstance(value, float) else int(value)
+    return int(number) if abs(number) <= LARGEST_WHOLE and number == int(number) else None
 
 
 def clipped(text: str) -> str:

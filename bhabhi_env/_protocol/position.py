@@ -64,9 +64,10 @@ def request_for(view: View) -> dict[str, Any]:
         return request
     with_history = request | {"history": turns(history)}
     try:  # a game that began between tricks may have begun with the ace too
-        dealt = view_of(read(with_history)).discards == view.discards
+        replayed = view_of(read(with_history))
     except RequestError:
         return request
+    dealt = (replayed.discards, replayed.opening) == (view.discards, view.opening)
     return with_history if dealt else request
 
 

@@ -59,7 +59,8 @@ def _decide(
 ) -> tuple[int, dict[str, Any]]:
     observation, masks = encode(view)[0], np.zeros((1, MOVES), np.int8)
     masks[0, allowed] = 1
-    network, opinion, best = without_search(bot), {}, -1
+    network, best = without_search(bot), -1
+    opinion: dict[str, Any] = {}
     if isinstance(network, PolicyBot):
         best, opinion = _opinion(network, observation, masks, allowed)
 

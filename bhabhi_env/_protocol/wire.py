@@ -1,8 +1,10 @@
 """Requests and replies as bytes."""
 
+import codecs
+import io
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any, NoReturn
 
 from bhabhi_env._protocol.messages import RequestError, refusal, show
@@ -37,13 +39,23 @@ def dumps(value: Any) -> bytes:
 
 def lines(stream: IO[bytes]) -> Iterator[bytes | None]:
     """The lines that are not blank, as they arrive; `None` at once for one that is too large."""
-    while line := stream.readline(MAX_BYTES + 2):
+    read_line = _line_reader(stream)
+    while line := read_line(MAX_BYTES + 2):
         if len(line.rstrip(b"\r\n")) > MAX_BYTES:
             yield None
             while line and not line.endswith(b"\n"):
-                line = stream.readline(MAX_BYTES)
-        elif line.removeprefix(b"\xef\xbb\xbf").strip():
+                line = read_line(MAX_BYTES)
+        elif line.removeprefix(codecs.BOM_UTF8).strip():
             yield line
+
+
+def _line_reader(stream: IO[bytes]) -> Callable[[int], bytes]:
+    """Gives lines in UTF-8, also from the UTF-16 that PowerShell writes."""
+    start = stream.peek(2)[:2] if isinstance(stream, io.BufferedReader) else b""
+    if start not in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return stream.readline
+    text = io.TextIOWrapper(stream, "utf-16", "replace")
+    return lambda limit: text.readline(limit).encode()
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
