@@ -43,6 +43,8 @@ def add_run_options(parser: argparse.ArgumentParser, minutes: str, games: int) -
 
 
 def overrides(args: argparse.Namespace) -> dict[str, Any]:
+    if args.steps is not None:
+        whole_number("--steps", args.steps, 1)
     given = {flag: getattr(args, flag, None) for flag in _FLAGS}
     return options.settings(args) | {key: v for key, v in given.items() if v is not None}
 

@@ -33,15 +33,17 @@ class NetworkConfig:
 @dataclass(frozen=True)
 class PPOConfig:
     games: int = _number(768, 1, 100_000)  # whole games for each update, in each process
-    minibatch: int = _number(1024, 8)  # moves for each gradient step, in each process
+    minibatch: int = _number(2048, 8)  # moves for each gradient step, in each process
     epochs: int = _number(1, 1, 100)
-    learning_rate: float = _number(2e-3, 0)  # falls in a straight line to zero
+    optimiser: str = field(default="muon", metadata={"choices": ("muon", "adam")})
+    learning_rate: float = _number(4e-3, 0)  # falls in a straight line to zero
     clip: float = _number(0.2, 0)
     gae_lambda: float = _share(0.7)
     entropy_start: float = _number(0.05, 0)
     entropy_end: float = _number(0.01, 0)
-    value_weight: float = _number(1.0, 0)
-    belief_weight: float = _number(0.2, 0)  # for predicting who holds each unseen card
+    skip_below: float = _share(0.85)  # the quantile of |advantage| under which moves are thinned
+    value_weight: float = _number(2.0, 0)
+    belief_weight: float = _number(0.3, 0)  # for predicting who holds each unseen card
     max_grad_norm: float = _number(1.0, 0)
 
 

@@ -1,6 +1,7 @@
 """Reading a config, overriding its values, and reconciling it with a run that is resumed."""
 
 import codecs
+import difflib
 import os
 import tomllib
 from collections.abc import Mapping
@@ -53,6 +54,8 @@ def overridden(config: Config, overrides: Mapping[str, Any]) -> Config:
             options[name or key] = value
         elif dot and isinstance(tables.get(section), dict):
             tables[section][name] = value
+        elif key not in tables and difflib.get_close_matches(key, OPTIONS, cutoff=0.8):
+            options[key] = value  # so that the error suggests the rule option
         else:
             tables[key] = value
     return Config.from_dict(tables | {"rules": rules.replace(**options)})

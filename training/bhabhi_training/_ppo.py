@@ -19,7 +19,6 @@ from bhabhi_env._bots.policy import NetworkBot
 from bhabhi_env._kernels.bits import Array
 from bhabhi_env._network import Features, Network
 from bhabhi_training import _league, _rollout
-from bhabhi_training._adam import Adam
 from bhabhi_training._cluster import Cluster
 from bhabhi_training._config import Config
 from bhabhi_training._model import (
@@ -30,6 +29,7 @@ from bhabhi_training._model import (
     on_torch,
     torch_features,
 )
+from bhabhi_training._optimiser import Optimiser
 
 Result = TypeVar("Result")
 _LOSSES = ("loss/policy", "loss/value", "loss/belief", "policy/entropy", "policy/kl")
@@ -38,7 +38,7 @@ _LOSSES = ("loss/policy", "loss/value", "loss/belief", "policy/entropy", "policy
 class Experience(NamedTuple):
     rollout: _rollout.Rollout
     advantages: Array
-    usable: Array  # indices of the moves that have an advantage
+    weights: Array  # 0 for a move that is skipped
 
 
 class PPO:
@@ -47,7 +47,8 @@ class PPO:
     def __init__(self, config: Config, cluster: Cluster) -> None:
         self.config, self.cluster = config, cluster
         size, rng = config.network, np.random.default_rng(config.seed)
-        self.optimiser = Adam(fresh_weights(size.width, size.blocks, rng), cluster.device)
+        fresh = fresh_weights(size.width, size.blocks, rng)
+        self.optimiser = Optimiser(config.ppo.optimiser, fresh, cluster.device)
         weights = self.optimiser.named(self.optimiser.flat)
         self.network = Network({name: w.requires_grad_() for name, w in weights.items()}, TORCH)
         self.pool: list[Tensor] = []
@@ -65,7 +66,8 @@ class PPO:
         rngs = [np.random.default_rng(seed) for seed in seeds.spawn(cluster.threads)]
         shares = self._each_thread(self._play, rngs)
 
-        found = np.concatenate([share.advantages[share.usable] for share in shares])
+        found = np.concatenate([share.advantages for share in shares])
+        found = found[~np.isnan(found)]
         moves, total, squares = cluster.total(len(found), found.sum(), np.square(found).sum())
         mean = total / max(moves, 1)
         spread = max(squares / max(moves, 1) - mean**2, 1e-8) ** 0.5
@@ -76,7 +78,7 @@ class PPO:
         steps = max(round(moves / cluster.size / ppo.minibatch), 1)  # the same on every rank
         losses = torch.zeros(len(_LOSSES), device=cluster.device)
         for _ in range(ppo.epochs):
-            orders = [rng.permutation(s.usable) for rng, s in zip(rngs, shares, strict=True)]
+            orders = [rngs[0].permutation(np.flatnonzero(share.weights)) for share in shares]
             for step in range(steps):
                 parts = self._each_thread(gradient_of, shares, [o[step::steps] for o in orders])
                 combined = torch.stack(parts).mean(0)
@@ -102,7 +104,8 @@ class PPO:
         missing = _league.missing_parts(games, config.variety.partial_views, rng)
         rollout = _rollout.collect(arena, self.bot(), missing, rng)
         advantages = _rollout.advantages(arena, rollout, config.ppo.gae_lambda)
-        return Experience(rollout, advantages, np.flatnonzero(~np.isnan(advantages)))
+        weights = _rollout.thinned(advantages, config.ppo.skip_below, rng)
+        return Experience(rollout, advantages, weights)
 
     def _gradient(
         self, share: Experience, rows: Array, mean: float, spread: float, entropy_bonus: float
@@ -111,13 +114,14 @@ class PPO:
         ppo, rollout, device = self.config.ppo, share.rollout, self.cluster.device
         if not len(rows):
             return torch.zeros(len(self.optimiser.flat) + len(_LOSSES), device=device)
-        masks, actions, old_log_probs, old_values, advantages = (
+        masks, actions, old_log_probs, old_values, advantages, weights = (
             torch.from_numpy(array[rows]).to(device)
             for array in (
                 *(rollout.masks, rollout.actions, rollout.log_probs, rollout.values),
-                share.advantages,
+                *(share.advantages, share.weights),
             )
         )
+        weights = weights / weights.sum()
         inputs = torch_features(rollout.observations[rows], device)
         suits = self.network.trunk(inputs)
         logits, values = self.network.heads(suits, inputs, masks)
@@ -125,16 +129,18 @@ class PPO:
         log_probs = logits.log_softmax(1)
         change = log_probs.gather(1, actions[:, None])[:, 0] - old_log_probs
         ratio, scaled = change.exp(), (advantages - mean) / spread
-        policy = -torch.min(ratio * scaled, ratio.clamp(1 - ppo.clip, 1 + ppo.clip) * scaled).mean()
-        value = (values - old_values - advantages).square().mean()
-        entropy = -(logits.softmax(1) * log_probs).sum(1).mean()
+        policy = (
+            -torch.min(ratio * scaled, ratio.clamp(1 - ppo.clip, 1 + ppo.clip) * scaled) @ weights
+        )
+        value = (values - old_values - advantages).square() @ weights
+        entropy = -(logits.softmax(1) * log_probs).sum(1) @ weights
         belief = self._belief_loss(suits, inputs, rollout.holders[rows])
         loss = policy + ppo.value_weight * value + ppo.belief_weight * belief
         loss -= entropy_bonus * entropy
 
-        weights = list(self.network.weights.values())
-        gradients = torch.autograd.grad(loss, weights, materialize_grads=True)
-        measured = torch.stack([policy, value, belief, entropy, (ratio - 1 - change).mean()])
+        parameters = list(self.network.weights.values())
+        gradients = torch.autograd.grad(loss, parameters, materialize_grads=True)
+        measured = torch.stack([policy, value, belief, entropy, (ratio - 1 - change) @ weights])
         return torch.cat([*(gradient.reshape(-1) for gradient in gradients), measured.detach()])
 
     def _belief_loss(self, suits: Tensor, inputs: Features, holders: Array) -> Tensor:

@@ -14,6 +14,7 @@ from bhabhi_env._kernels.bits import MOVES, Array
 # valued by the network. So are games that go round in circles.
 _STRAGGLERS = 0.015
 _MAX_STEPS_PER_DECK = 250
+_LEAST_CHANCE = 0.2
 
 
 class Rollout(NamedTuple):
@@ -56,6 +57,20 @@ def advantages(arena: Arena, rollout: Rollout, gae_lambda: float) -> Array:
         rollout.players, rollout.values, rewards, np.zeros_like(rewards), gae_lambda, found
     )
     return found
+
+
+def thinned(advantages: Array, quantile: float, rng: np.random.Generator) -> Array:
+    """A weight for each move, which is 0 for most of those that have little to teach.
+
+    A move whose advantage is below this quantile in size is kept with a chance in proportion, and
+    then weighs more. So the expected gradient is the same, for less work.
+    """
+    size = np.abs(advantages)
+    usable = ~np.isnan(size)
+    if not quantile or not usable.any():
+        return usable.astype(np.float32)
+    chance = np.clip(size / max(np.quantile(size[usable], quantile), 1e-9), _LEAST_CHANCE, 1)
+    return np.where(rng.random(len(size)) < chance, 1 / chance, 0).astype(np.float32)
 
 
 def _decide(

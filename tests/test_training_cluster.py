@@ -1,0 +1,57 @@
+"""Two nodes under torchrun, on loopback."""
+
+import contextlib
+import sys
+
+import pytest
+import tomli_w
+
+from runs import TINY, free_port, kill, running, tally, train_command, wait_for_update, weights
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="names the loopback interface")
+
+
+@contextlib.contextmanager
+def two_nodes(config, out):
+    """Only the first node can see the run's folder."""
+    launch = ["-m", "torch.distributed.run", "--nnodes=2", "--nproc-per-node=1"]
+    launch += ["--master-addr=127.0.0.1", f"--master-port={free_port()}"]
+    with (
+        running([*launch, "--node-rank=0", *train_command(config, out, "--resume")]) as first,
+        running(
+            [*launch, "--node-rank=1", *train_command(config, f"{out}-1", "--resume")]
+        ) as second,
+    ):
+        yield first, second
+
+
+def finish(nodes):
+    for node in nodes:
+        output = node.communicate(timeout=240)[0]
+        assert node.returncode == 0, output
+
+
+@pytest.mark.parametrize("compare", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_two_nodes_go_on_after_one_is_killed(compare, tmp_path):
+    config, out = tmp_path / "tiny.toml", tmp_path / "run"
+    config.write_text(tomli_w.dumps(TINY | {"steps": 40_000}))
+    with two_nodes(config, out) as (first, second):
+        wait_for_update(out, 2, first)
+        kill(second)
+        assert "lost contact" in first.communicate(timeout=120)[0]
+    reached = tally(out)["moves"]
+    assert 0 < reached < 40_000
+
+    with two_nodes(config, out) as nodes:
+        finish(nodes)  # every checkpoint also checks that the ranks' weights are equal
+    launches = tally(out)["launches"]
+    assert [(launch["processes"], launch["from_moves"]) for launch in launches] == [
+        (2, 0),
+        (2, reached),
+    ]
+    assert tally(out)["moves"] >= 40_000
+    assert not (tmp_path / "run-1").exists()
+    if compare:
+        with two_nodes(config, tmp_path / "whole") as nodes:
+            finish(nodes)
+        assert weights(out) == weights(tmp_path / "whole")
