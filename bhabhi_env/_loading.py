@@ -76,8 +76,8 @@ def _from_module(spec: str) -> Bot:
         player: Any = importlib.import_module(module)
         for part in attribute.split("."):
             player = getattr(player, part)
-        if isinstance(player, type):
+        if owned := isinstance(player, type):
             player = player()
     except Exception as error:
         raise BhabhiError(f"cannot load the bot {spec}: {type(error).__name__}: {error}") from error
-    return player if isinstance(player, Bot) else UserBot(player, spec)
+    return player if isinstance(player, Bot) else UserBot(player, spec, owned)

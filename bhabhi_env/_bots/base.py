@@ -61,8 +61,9 @@ class Bot:
 class UserBot(Bot):
     """A callable `view -> move`, or an object with `choose`, `choose_batch` or both."""
 
-    def __init__(self, player: Any, name: str | None = None) -> None:
-        self.player = player
+    def __init__(self, player: Any, name: str | None = None, owned: bool = False) -> None:
+        """`owned` says that `player` was made for this bot, and is closed with it."""
+        self.player, self._owned = player, owned
         self.name = name or getattr(player, "__name__", type(player).__name__)
         if not (callable(player) or hasattr(player, "choose") or hasattr(player, "choose_batch")):
             raise BhabhiError(
@@ -87,6 +88,10 @@ class UserBot(Bot):
             return as_actions(actions, batch.size)
         except BhabhiError as error:
             raise BotError(f"choose_batch of bot {self.name!r}: {error}") from None
+
+    def close(self) -> None:
+        if self._owned and hasattr(self.player, "close"):
+            self.player.close()
 
     def _call(self, method: Any, argument: View | Turns) -> Any:
         try:
