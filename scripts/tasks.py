@@ -37,7 +37,7 @@ TASKS = {
     ),
     "test-slow": ([*TESTING, "examples"], [["-m", "pytest", "-m", "slow"]]),
     "benchmark": (["benchmark"], [["benchmarks/speed.py"]]),
-    "results": (["train"], [["benchmarks/results.py"]]),
+    "results": (["train", "benchmark"], [["benchmarks/results.py"]]),
 }
 
 

@@ -1,0 +1,27 @@
+"""One way to measure a loss rate for the whole page."""
+
+from bhabhi_env import Bot, Turns, evaluate, load_bot
+from bhabhi_env._kernels import state
+
+GAMES = 20_000
+SEED = 1225  # used for nothing but this page
+BARE = state.NO_HISTORY | state.NO_DISCARDS | state.NO_KNOWN | state.NO_VOIDS
+
+
+def rate(bot, against="counter", rules=None):
+    result = evaluate(bot, against, rules, GAMES, SEED).to_dict()
+    keys = ("games", "loss_rate", "interval", "chance", "mean_place", "place_interval", "stopped")
+    return {key: result[key] for key in keys}
+
+
+class Forgetful(Bot):
+    """A bot that is shown views without the `missing` parts."""
+
+    _skips_forced = True
+
+    def __init__(self, spec, missing):
+        self.bot, self.missing = load_bot(spec), missing
+
+    def choose_batch(self, batch):
+        views = [batch.view(row)._without(self.missing) for row in range(batch.size)]
+        return self.bot.choose_batch(Turns._of(views))
