@@ -72,7 +72,7 @@ def test_the_viewer_and_the_terminal_agree_on_a_record_from_eval(client, tmp_pat
     assert grades == [{"type": "grade", **grade} for grade in game["moves"]] != []
     assert worst["all"] == game["costliest"]
     assert replay["names"] == game["seats"] == ["counter (seat 0)", "tips", "counter (seat 2)"]
-    assert replay["steps"][0]["hands"] == record["hands"]
+    assert list(map(set, replay["steps"][0]["hands"])) == list(map(set, record["hands"]))
     assert [step.get("move") for step in replay["steps"]] == [*record["moves"], None]
 
 

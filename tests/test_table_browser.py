@@ -148,7 +148,7 @@ def test_two_browsers_with_a_reload_and_an_expired_timer(visit, monkeypatch):
     assert host.page.locator("img").count() == guest.page.locator("img").count() == 0
 
 
-def test_speech_replaces_the_live_region(visit):
+def test_speech_replaces_the_live_region_and_follows_the_arrow_keys(visit):
     with serving(table_app(time_scale=0)) as address:
         me = visit(address)
         me.button("Options").click()
@@ -158,9 +158,14 @@ def test_speech_replaces_the_live_region(visit):
         me.page.reload()
         me.page.locator("#play-now").click()
         expect(me.page.locator("#prompt")).to_contain_text("Your turn")
-        me.page.keyboard.press("h")
+        for key in ("Home", "ArrowDown", "ArrowRight", "ArrowUp", "ArrowLeft", "h"):
+            me.page.keyboard.press(key)
         spoken = me.page.evaluate("spoken")
-        assert spoken[0]["text"].startswith("New game.")
+        hand = [name.lower() for name in me.page.locator("#hand .name").all_text_contents()]
+        heart = next(at for at, name in enumerate(hand) if "hearts" in name)
+        visited = [line["text"].split(".")[0] for line in spoken[-5:-1]]
+        assert visited == [hand[heart], hand[heart + 1], hand[0], hand[-1]]
+        assert any(line["text"].startswith("New game.") for line in spoken)
         assert spoken[-1]["text"].startswith("You hold 13 cards.")
         assert {line["rate"] for line in spoken} == {2}
         assert me.page.evaluate("heard") == []

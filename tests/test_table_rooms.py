@@ -1,8 +1,10 @@
 """Rooms, over the WebSocket that the page uses."""
 
 import json
+import re
 import threading
 
+import httpx
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
@@ -291,3 +293,12 @@ def test_a_page_from_another_site_gets_no_socket(table):
     table.connect(origin=table.address).catch_up()
     with pytest.raises(InvalidStatus):
         table.connect(origin="http://example.invalid")
+
+
+def test_the_page_may_load_only_its_own_files(table):
+    with httpx.Client(base_url=table.address, trust_env=False) as web:
+        policy = web.get("/").headers["content-security-policy"]
+        assert set(re.findall(r"(?<!;) ([^ ;]+)", policy)) == {"'none'", "'self'"}
+        assert web.get("/table/static/main.js").headers["content-type"].startswith("text/javas")
+        assert web.get("/table/static/routes.py").status_code == 404
+        assert web.get("/table/menu").json()["bot"] == "the counter bot"

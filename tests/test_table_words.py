@@ -48,7 +48,7 @@ def told(hands, moves, **options):
             ["9H", "4D 3C", "5H"],
             "take",
             {"take_hand": True},
-            "You took Ben's hand. Diamonds: four. Clubs: three. Ben got away, in 1st place.",
+            "You took Ben's hand. Clubs: three. Diamonds: four. Ben got away, in 1st place.",
         ),
         (
             ["9H", "4D 3C"],

@@ -1,6 +1,7 @@
 """`bhabhi play`: a game against bots, in the terminal."""
 
 import argparse
+import itertools
 import json
 import random
 import sys
@@ -122,8 +123,8 @@ def _counts(view: View, names: Sequence[str]) -> str:
 
 
 def _by_suit(moves: Sequence[int]) -> str:
-    groups = ([cards.text(move) for move in moves if move // 13 == suit] for suit in range(5))
-    return "  |  ".join(" ".join(group) for group in groups if group)
+    suits = itertools.groupby(words.arranged(moves), lambda move: move // 13)
+    return "  |  ".join(" ".join(map(cards.text, held)) for _, held in suits)
 
 
 def _record_path(name: str) -> Path:

@@ -145,7 +145,7 @@ class Room:
     def _host_is_gone(self) -> None:
         if self._host is not None and self._host.outbox is None:
             self._host = self._first_present()
-            self._tell(self._host and f"{self._host.name} is now the host.")
+            self._tell(None if self._host is None else f"{self._host.name} is now the host.")
 
     def _first_present(self) -> Player | None:
         return next((person for person in self.people if person.outbox is not None), None)

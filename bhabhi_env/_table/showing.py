@@ -5,7 +5,7 @@ from typing import Any
 
 from bhabhi_env import cards
 from bhabhi_env._table.events import is_waived, trick_as_json
-from bhabhi_env._table.words import whose_turn, why_not
+from bhabhi_env._table.words import arranged, whose_turn, why_not
 from bhabhi_env._view import View
 
 
@@ -16,7 +16,7 @@ def position(view: View, names: Sequence[str], seconds: float | None) -> dict[st
     timed = seconds is not None and view.to_move is not None
     return {
         "seat": view.seat,
-        "hand": [cards.text(card) for card in view.hand],
+        "hand": [cards.text(card) for card in arranged(view.hand)],
         "legal": [cards.text(move) for move in view.legal_moves],
         "why": None if barred is None else why_not(view, barred),  # the same for each such card
         "trick": trick_as_json(view.trick, is_waived(view)),

@@ -12,7 +12,7 @@ from bhabhi_env._review import costliest, seat_names
 from bhabhi_env._table.events import events_between, is_waived, trick_as_json
 from bhabhi_env._table.house import House
 from bhabhi_env._table.limits import Limits
-from bhabhi_env._table.words import rules_in_words, rules_title
+from bhabhi_env._table.words import arranged, rules_in_words, rules_title
 
 
 def opened(body: bytes, limits: Limits) -> tuple[Mapping[str, Any], dict[str, Any]]:
@@ -34,7 +34,7 @@ def opened(body: bytes, limits: Limits) -> tuple[Mapping[str, Any], dict[str, An
             told = events_between(before, view, names, personal=False)
             steps[-1]["move"] = cards.text(parsed.moves[len(steps) - 1])
             steps[-1]["text"] = " ".join(event["text"] for event in told)
-        hands = [[cards.text(card) for card in game.hand(seat)] for seat in range(len(names))]
+        hands = [list(map(cards.text, arranged(game.hand(seat)))) for seat in range(len(names))]
         steps.append(
             {
                 "hands": hands,

@@ -1,10 +1,13 @@
 """The rules, and why a move breaks them, in words for a person at the table."""
 
+import itertools
 from collections.abc import Sequence
 
 from bhabhi_env import cards
 from bhabhi_env._rules import Rules
 from bhabhi_env._view import View
+
+_SUIT_PLACES = (0, 1, 3, 2, 4)  # the last is for `take`
 
 # The house rules that a host may change: a label, and a label for each value if it is no switch.
 HOUSE_RULES: dict[str, tuple[str, dict[str, str]]] = {
@@ -112,11 +115,15 @@ def ordinal(number: int) -> str:
     return f"{number}{ {1: 'st', 2: 'nd', 3: 'rd'}.get(number, 'th') }"
 
 
+def arranged(moves: Sequence[int]) -> list[int]:
+    """Cards as a hand shows them: by suit, black and red by turns, and then by rank."""
+    return sorted(moves, key=lambda move: (_SUIT_PLACES[move // 13], move))
+
+
 def hand_in_words(hand: Sequence[int]) -> str:
     """`Spades: two and king. Clubs: ace.`"""
-    by_suit = {
-        name: [cards.RANK_NAMES[card % 13] for card in sorted(hand) if card // 13 == suit]
-        for suit, name in enumerate(cards.SUIT_NAMES)
-    }
-    parts = [f"{name.capitalize()}: {listed(ranks)}." for name, ranks in by_suit.items() if ranks]
-    return " ".join(parts)
+    return " ".join(
+        f"{cards.SUIT_NAMES[suit].capitalize()}: "
+        f"{listed([cards.RANK_NAMES[card % 13] for card in held])}."
+        for suit, held in itertools.groupby(arranged(hand), lambda card: card // 13)
+    )

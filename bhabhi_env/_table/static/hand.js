@@ -6,7 +6,6 @@ import { session } from "./session.js";
 import { preferences } from "./storage.js";
 import { notify, speakFocus } from "./voice.js";
 
-const SUIT_ORDER = "SHCD"; // black and red by turns
 const list = $("hand");
 const buttons = () => [...list.querySelectorAll("button")];
 const playable = (button) => session.game.legal.includes(button.dataset.card);
@@ -16,8 +15,7 @@ export function showHand(fresh) {
   const { hand, legal, why } = session.game;
   const old = buttons();
   const focused = old.indexOf(document.activeElement);
-  const bySuit = (a, b) => SUIT_ORDER.indexOf(a[1]) - SUIT_ORDER.indexOf(b[1]);
-  const wanted = [...hand].sort(bySuit).map((card) => {
+  const wanted = hand.map((card) => {
     const at = old.findIndex((button) => button?.dataset.card === card);
     return at < 0 ? cardButton(card, fresh) : old.splice(at, 1, null)[0];
   });
