@@ -210,3 +210,10 @@ def test_an_export_that_cannot_be_made_writes_nothing(
     assert main(["export", *arguments.split()]) == 2
     assert words in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_the_command_also_writes_onnx_which_agrees_with_javascript(champion, tmp_path):
+    path = tmp_path / "new" / "bot.onnx"
+    assert main(["export", "champion", "--format", "onnx", "--out", str(path)]) == 0
+    assert_alike(load_bot(path), champion, REQUESTS + list(true_requests(seed=3, games=20)))
