@@ -229,6 +229,26 @@ def test_in_a_lost_duel_it_finds_the_line_where_the_network_goes_wrong(bot):
     assert 0 < saved < lost
 
 
+def test_a_snapshot_of_a_duel_is_solved_through_the_protocol(bot):
+    mine, theirs = ["2S", "AH"], ["3S", "4D"]
+    request = {
+        "rules": "thulla",
+        "seat": 1,
+        "hand": mine,
+        "counts": [0, 2, 0, 2],
+        "discards": [text for text in map(cards.text, range(52)) if text not in mine + theirs],
+    }
+    reply = bot.answer(request)
+    assert reply["card"] == "2S"
+    assert {"candidates", "value"} <= reply.keys()
+
+
+def test_touching_cards_are_worth_the_same(bot):
+    hands = [["5S", "7S", "9S", "2H"], ["8S", "3H", "4D"], ["2S", "9H", "KD"]]
+    values = bot.move_values(on_turn(Game(Rules(3), 0, hands, leader=0)))
+    assert values[cards.parse("5S")] == values[cards.parse("7S")]
+
+
 def test_with_no_fitting_deal_the_network_plays(bot):
     view = on_turn(positions(Rules(), 1)[0])
     view._sight["public"]["counts"][0, :4] = 40
@@ -238,9 +258,10 @@ def test_with_no_fitting_deal_the_network_plays(bot):
 
 def test_a_move_that_clearly_trails_is_dropped_and_the_prior_breaks_ties():
     noise = np.random.default_rng(0).normal(0, 0.5, (32, 1))
-    scores, keep = lookahead.standings(noise + np.array([0, 0, -0.4]), np.array([-0.1, 0, 0]))
+    scores, keep = lookahead.standings(noise + np.array([0, 0, -0.4]), np.array([-0.1, 0, 0]), 0)
     assert scores.argmax() == 1
     assert keep.tolist() == [True, True, False]
+    assert lookahead.standings(noise + np.zeros(2), np.zeros(2), 0.1)[1].tolist() == [True, False]
 
 
 def test_blas_gets_its_threads_back():

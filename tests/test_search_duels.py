@@ -124,7 +124,7 @@ def test_larger_duels_match_brute_force(last_card, cards, games):
         assert_exact_all_along(duel(rng, rules, cards, FEW_CARDS), rng)
 
 
-def test_the_odds_of_a_draw_are_counted_by_hand():
+def test_the_odds_of_one_draw():
     # The 2H ducks, and of the 49 earlier discards only the 2C to 8C force the 9C to take the lead.
     game = Game(Rules(2), 0, [["5H"], ["2H", "9C"]], leader=0)
     assert solved(game)[1] == {16: pytest.approx(7 / 49)}
@@ -132,7 +132,7 @@ def test_the_odds_of_a_draw_are_counted_by_hand():
 
 @pytest.mark.parametrize(("first_trick", "chance"), [("waived", 0), ("normal", 1)])
 def test_a_waived_opening_is_clean(first_trick, chance):
-    # The opener has the ace alone. Picking up leaves it stuck; a clean trick lets it out.
+    # The opener has the ace alone. A tochoo shoots it, unless the trick counts as clean.
     rules = Rules(2, first_trick=first_trick, last_card="escapes", shootout=True)
     game = Game(rules, 0, [[12], [card for card in range(52) if card != 12]])
     game.play("AS")

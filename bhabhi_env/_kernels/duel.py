@@ -31,8 +31,8 @@ from bhabhi_env._kernels.state import Record
 # How a trick or a search ends, for the leader.
 UNKNOWN, LOST, WON, GOES_ON, DRAWS = range(-1, 4)
 NO_MOVE = 52
-PROOFS = 1 << 20
-ODDS = 1 << 18
+PROOFS = 1 << 18
+ODDS = 1 << 16
 DEPTH = 512  # tricks; a longer line is `UNKNOWN`
 
 MEMORY = np.dtype(

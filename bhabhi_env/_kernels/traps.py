@@ -3,7 +3,7 @@
 import numpy as np
 
 from bhabhi_env._kernels.bits import Array, lowest, mix
-from bhabhi_env._kernels.duel import DRAWS, LOST, WON, distinct_moves, prospect
+from bhabhi_env._kernels.duel import DRAWS, LOST, UNKNOWN, WON, distinct_moves, prospect
 from bhabhi_env._kernels.engine import AT_RANDOM, moves_of, play
 from bhabhi_env._kernels.jit import inner_kernel, kernel
 from bhabhi_env._kernels.many import forced_move
@@ -31,8 +31,7 @@ def branch(
     rows: Array,
     viewer: int,
     first_moves: int,
-    memory: Record,
-    frames: Array,
+    frame: Record,
     new_games: Array,
     new_lines: Array,
 ) -> int:
@@ -43,7 +42,7 @@ def branch(
         if not _goes_on(game):
             continue
         ours = game.public.to_move == viewer
-        moves = first_moves if first_moves else distinct_moves(game, frames[0]) if ours else 1
+        moves = first_moves if first_moves else distinct_moves(game, frame) if ours else 1
         while moves and found < len(new_games):
             move = lowest(moves)
             moves &= moves - 1
@@ -55,13 +54,9 @@ def branch(
                 play(child, move, AT_RANDOM)
             while _goes_on(child) and forced_move(child) >= 0:
                 play(child, forced_move(child), AT_RANDOM)
-            if not _goes_on(child):
-                continue
-            memory.nodes = NODES
-            if line.prospect == DRAWS and prospect(child, viewer, memory, frames) == LOST:
-                continue  # when it came to it, the viewer would not give up its chances
-            line.key, line.asks = _key(child), child.public.to_move != viewer
-            found += 1
+            if _goes_on(child):
+                line.key, line.asks = _key(child), child.public.to_move != viewer
+                found += 1
     return found
 
 
@@ -75,8 +70,8 @@ def answer(
         seat = game.public.to_move
         memory.nodes = NODES
         result = _prospect_after(game, moves[index], seat, memory, frames)
-        if result in (LOST, DRAWS):
-            line.prospect = WON if result == LOST else DRAWS
+        if result != UNKNOWN:
+            line.prospect = DRAWS if result == DRAWS else WON if result == LOST else LOST
 
 
 @inner_kernel

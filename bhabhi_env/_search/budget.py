@@ -8,6 +8,7 @@ from time import perf_counter
 from bhabhi_env._errors import BhabhiError
 
 _BUDGET = re.compile(r"(?P<samples>[0-9]+)|(?P<time>[0-9]+\.?[0-9]*|\.[0-9]+) ?(?P<unit>ms|s)")
+_USUAL_SECONDS, _USUAL_SAMPLES = 0.1, 100  # about the same work
 _MOST_SAMPLES = 1_000_000
 _MOST_SECONDS = 3_600
 _USABLE = 0.9  # of a time budget: the rest is for the step that is under way at the deadline
@@ -24,7 +25,7 @@ class Budget:
     def parse(text: str | None) -> "Budget":
         """From what follows `+search:`, or `None` for the default."""
         if text is None:
-            return Budget(seconds=0.1)
+            return Budget(seconds=_USUAL_SECONDS)
         if found := _BUDGET.fullmatch(text.strip().lower()):
             if found["samples"] and 1 <= float(found["samples"]) <= _MOST_SAMPLES:
                 return Budget(samples=int(float(found["samples"])))
@@ -42,6 +43,7 @@ class Clock:
 
     def __init__(self, budget: Budget) -> None:
         self.samples = budget.samples
+        self.effort = (budget.seconds or 0) / _USUAL_SECONDS + (self.samples or 0) / _USUAL_SAMPLES
         self._deadline = perf_counter() + _USABLE * (budget.seconds or math.inf)
 
     def left(self) -> float:

@@ -1,5 +1,7 @@
 """Sampling the hidden cards of a view."""
 
+from typing import Any, cast
+
 import numpy as np
 
 from bhabhi_env._kernels import dealing, features, state
@@ -7,6 +9,7 @@ from bhabhi_env._kernels.bits import Array
 from bhabhi_env._kernels.dealing import HOLDERS, UNLISTED
 from bhabhi_env._view import View
 
+_group_of = cast(Any, features.group_of).py_func  # compiled, it serves only other kernels
 _DOUBT = 0.02  # added to every belief, so that no fitting deal is ruled out
 
 
@@ -22,6 +25,7 @@ class Dealer:
         self._puzzle = np.zeros(1, dealing.PUZZLE)[0]
         self._rng = np.array([seed], np.uint64)
         self.fits = dealing.fit(view._sight[0], self._puzzle)
+        self.unseen = int(self._puzzle["unseen"])
         if self.fits:
             self._weights = self._weigh(beliefs)
             dealing.walk(self._puzzle, self._weights, self._rng, dealing.WARM_UP)
@@ -37,7 +41,7 @@ class Dealer:
         if not self.fits or len(self._opponents()) != 1:
             return None
         puzzle, (other,) = self._puzzle, self._opponents()
-        possible = int(self._allowed()[puzzle["cards"][: puzzle["unseen"]], other].sum())
+        possible = int(self._allowed()[puzzle["cards"][: self.unseen], other].sum())
         certain = (
             not puzzle["most"][UNLISTED]
             or not puzzle["most"][other]
@@ -56,13 +60,13 @@ class Dealer:
         return np.asarray(1 - (self._puzzle["voids"] >> np.arange(52)[:, None] // 13 & 1))
 
     def _weigh(self, beliefs: Array | None) -> Array:
-        puzzle, seats = self._puzzle, self._opponents()
+        seats = self._opponents()
         weights = np.zeros((52, HOLDERS))
         weights[:, seats] = 1 / max(len(seats), 1)
         if beliefs is not None:
-            groups = [features.group_of.py_func(at, len(seats)) for at in range(len(seats))]  # type: ignore[attr-defined]
+            groups = [_group_of(position, len(seats)) for position in range(len(seats))]
             weights[:, seats] = (beliefs[:, groups] + _DOUBT) / np.bincount(groups)[groups]
         # This one matters only with counts hidden: the other hands are then about the size of ours.
         held = len(seats) * len(self._view.hand)
-        weights[:, UNLISTED] = max(puzzle["unseen"] / max(held, 1) - 1, 0.1)
+        weights[:, UNLISTED] = max(self.unseen / max(held, 1) - 1, 0.1)
         return np.asarray(weights * self._allowed())

@@ -1,6 +1,8 @@
 """One search: from a view to a move, or to the value of every move."""
 
+import itertools
 import zlib
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -19,7 +21,9 @@ from bhabhi_env._turns import Turns
 from bhabhi_env._view import View
 
 MOST_CANDIDATES = 5
-LEAST_ODDS = 0.002  # of a candidate, against the network's favourite
+# A candidate trails the network's favourite by at most this many logits, divided by the number of
+# unseen cards: early on the network knows best, and late in the game tactics decide.
+REACH = 110
 AS_GOOD = 0.02  # in a duel, chances this close to the best count as equal
 
 
@@ -35,6 +39,7 @@ class Decision:
         logits, values = network.heads(suits, inputs, turn.masks.astype(np.float32))
         self._view, self._solver = view, solver
         self._logits: Array = logits[0]
+        self._by_prior = sorted(view.legal_moves, key=lambda move: -self._logits[move])
         self._value = float(values[0])
         self._slots: Array = inputs.slots[0]
         entropy = [seed, zlib.crc32(turn.observations.tobytes()), int(turn.lengths[0])]
@@ -44,7 +49,7 @@ class Decision:
         self._look_ahead = LookAhead(view.seat, self._dealer, self._advisor, solver)
 
     def move(self) -> int:
-        moves = sorted(self._view.legal_moves, key=lambda move: -self._logits[move])
+        moves = self._by_prior
         if not self._dealer.fits:
             return moves[0]
         duel = self._dealer.duel()
@@ -62,8 +67,10 @@ class Decision:
             gain = 2 / others if self._view.rules.objective == "rank" else 1 + 1 / others
             chances = self._solver.chances(duel, moves)
             found = {move: chance * gain - 1 for move, chance in chances.items()}
-        if rest := [move for move in moves if move not in found]:
-            found |= zip(rest, self._look_ahead.values(rest).clip(-1, 1).tolist(), strict=True)
+        if stand_ins := self._stand_ins([move for move in self._by_prior if move not in found]):
+            tried = sorted(set(stand_ins.values()))
+            values = self._look_ahead.values(tried).clip(-1, 1).tolist()
+            found |= {move: values[tried.index(other)] for move, other in stand_ins.items()}
         return {move: found[move] for move in moves}
 
     def _duel_move(self, duel: Array, moves: list[int]) -> int | None:
@@ -83,17 +90,21 @@ class Decision:
 
     def _candidates(self, moves: list[int]) -> tuple[list[int], Array]:
         """The likely ones of `moves`, and their logits. Cards that touch count as one move."""
-        runs: dict[int, int] = {}  # from a move to the lowest of its run
-        for lower, move in zip([None, *sorted(moves)], sorted(moves), strict=False):
-            runs[move] = runs[lower] if lower is not None and self._touch(lower, move) else move
-        odds: dict[int, float] = {}
-        favourites: dict[int, int] = {}
-        for move in moves:
-            favourite = favourites.setdefault(runs[move], move)
-            share = float(np.exp(self._logits[move] - self._logits[moves[0]]))
-            odds[favourite] = odds.get(favourite, 0.0) + share
-        likely = [move for move in odds if odds[move] >= LEAST_ODDS][:MOST_CANDIDATES]
-        return likely, np.log([odds[move] for move in likely])
+        runs: dict[int, float] = {}  # the logit of each run, under its likeliest card
+        for move, stand_in in self._stand_ins(moves).items():
+            runs[stand_in] = np.logaddexp(runs.get(stand_in, -np.inf), self._logits[move])
+        least = self._logits[moves[0]] - REACH / max(self._dealer.unseen, 1)
+        likely = [move for move in runs if runs[move] >= least][:MOST_CANDIDATES]
+        return likely, np.array([runs[move] for move in likely], np.float64)
+
+    def _stand_ins(self, moves: Sequence[int]) -> dict[int, int]:
+        """For each of `moves`, the first of them that is in the same run of touching cards."""
+        lowest = {move: move for move in moves}
+        for lower, higher in itertools.pairwise(sorted(moves)):
+            if self._touch(lower, higher):
+                lowest[higher] = lowest[lower]
+        first: dict[int, int] = {}
+        return {move: first.setdefault(lowest[move], move) for move in moves}
 
     def _touch(self, lower: int, higher: int) -> bool:
         """Whether no card in play lies between two of ours, and others know both or neither."""

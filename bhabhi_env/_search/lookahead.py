@@ -13,12 +13,13 @@ from bhabhi_env._search.deals import Dealer
 from bhabhi_env._search.solver import Solver
 
 # A rollout's result is this blend of the viewer's values at its next decisions.
-BLEND = np.array([0.4, 0.6])
-FIRST_ROUND = 8  # deals
+BLEND = np.array([0.1, 0.2, 0.2, 0.2, 0.3])
+FIRST_ROUND = 10  # deals
 LARGEST_ROUND = 256
-PRIOR_WEIGHT = 0.005  # the reward that one unit of logit is worth, however many deals there are
+PRIOR_WEIGHT = 0.003  # the reward that one unit of logit is worth, however many deals there are
 PRIOR_DEALS = 32  # with this many deals, it is worth twice that
-CONFIDENCE = 2.0  # standard errors by which a move must trail to be dropped
+CONFIDENCE = 2.0  # standard errors by which a move may yet gain on the leader
+WORTH_FINDING = 0.0012  # the least gain to search on for, for each unseen card, at usual effort
 LEAST_SPREAD = 0.1  # assumed for the gap between two moves, until the deals show otherwise
 
 
@@ -34,10 +35,11 @@ class LookAhead:
         """The best of `moves`, the first of which is the network's. Those that trail drop out."""
         alive, results = np.array(moves, np.int64), np.empty((0, len(moves)))
         leader = moves[0]
+        margin = WORTH_FINDING * max(self._dealer.unseen, 5) / self._advisor.clock.effort**0.5
         with contextlib.suppress(OutOfTime):
             while len(alive) > 1 and (deals := self._next_round(len(alive))):
                 results = np.concatenate([results, self._round(alive, deals, hurry=True)])
-                scores, keep = standings(results, logits)
+                scores, keep = standings(results, logits, margin)
                 leader = int(alive[scores.argmax()])
                 alive, results, logits = alive[keep], results[:, keep], logits[keep]
         return leader
@@ -84,11 +86,13 @@ class LookAhead:
         return values.reshape(deals, len(moves), decisions)
 
 
-def standings(results: Array, logits: Array) -> tuple[Array, Array]:
-    """Each move's score from `(deals, moves)` results, and whether it could still be the best."""
+def standings(results: Array, logits: Array, margin: float) -> tuple[Array, Array]:
+    """Each move's score from `(deals, moves)` results, and whether it may yet lead by `margin`."""
     deals = len(results)
     scores = results.mean(axis=0) + PRIOR_WEIGHT * (1 + PRIOR_DEALS / deals) * logits
     leader = scores.argmax()
     gaps = results - results[:, leader, None]
     variance = (deals * gaps.var(axis=0) + FIRST_ROUND * LEAST_SPREAD**2) / (deals + FIRST_ROUND)
-    return scores, scores + CONFIDENCE * np.sqrt(variance / deals) >= scores[leader]
+    keep = scores + CONFIDENCE * np.sqrt(variance / deals) >= scores[leader] + margin
+    keep[leader] = True
+    return scores, keep

@@ -2,7 +2,9 @@
 
 import contextlib
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +17,9 @@ _SLICE = 10_000  # nodes between two looks at the clock: a millisecond or two
 _EXACT_SLICES = 4  # for exact odds, before rough ones will do
 _LEAST_SLICES = 50  # under a budget in samples, which otherwise buys one slice for each
 _TIME_SHARE = 0.75  # of the time: the rest is for the look-ahead, should the solver fail
+_MOST_SPARE = 16
 
-_spare: list[tuple[Array, Array]] = []  # tables that no search is using
+_spare: list[tuple[Array, Array]] = []  # tables that no search is using, of 3 MB each
 _salts = itertools.count(1)
 
 
@@ -25,7 +28,7 @@ class Solver:
 
     def __init__(self, memory: Array, frames: Array, clock: Clock) -> None:
         self.memory, self.frames, self._clock = memory[0], frames, clock
-        self._used = 0  # slices that ran out
+        self._used = 0  # nodes
         self._reserve = clock.left() * (1 - _TIME_SHARE)
 
     @staticmethod
@@ -36,69 +39,54 @@ class Solver:
             memory, frames = _spare.pop()
         except IndexError:
             memory, frames = np.zeros(1, duel.MEMORY), np.zeros(duel.DEPTH, duel.FRAME)
-            memory.view(np.uint8).fill(0)  # take the page faults now, and not in mid-search
         memory["salt"] = next(_salts) << 1
         try:
             yield Solver(memory, frames, clock)
         finally:
-            _spare.append((memory, frames))
+            if len(_spare) < _MOST_SPARE:
+                _spare.append((memory, frames))
 
     def winning_move(self, game: Array, moves: Iterable[int]) -> int | None:
         """One of `moves` that wins before any draw; `NO_MOVE`; or `None` past the limit."""
-        allowed = sum(1 << move for move in moves)
-        move = self._run(
-            lambda: duel.winning_move(game[0], allowed, False, self.memory, self.frames)
-        )
+        move = self._run(duel.winning_move, game[0], sum(1 << move for move in moves), False)
         return None if move is None else int(move)
 
     def chances(self, game: Array, moves: Sequence[int]) -> dict[int, float]:
         """The chance to win after each of `moves` that is solved within the limit.
 
-        Chances of 0 and 1 are proven. Those between are all exact, or else all rough.
+        Those that depend on a draw are all exact, or else all rough.
         """
-        found: dict[int, float] = {}
-        for move in moves:
-            if self.winning_move(game, [move]) not in (None, NO_MOVE):
-                found[move] = 1.0
-        rest = [move for move in moves if move not in found]
+        wins = [move for move in moves if self.winning_move(game, [move]) not in (None, NO_MOVE)]
+        rest = [move for move in moves if move not in wins]
         odds = self._odds(game, rest, rough=False)
         if len(odds) < len(rest):
-            odds = self._odds(game, rest, rough=True)
-        return found | odds
+            odds = max(odds, self._odds(game, rest, rough=True), key=len)
+        return dict.fromkeys(wins, 1.0) | odds
 
     def _odds(self, game: Array, moves: Sequence[int], rough: bool) -> dict[int, float]:
         found: dict[int, float] = {}
-        retries = itertools.count() if rough else iter(range(_EXACT_SLICES))
+        until = math.inf if rough else self._used + _EXACT_SLICES * _SLICE
         for move in moves:
-            chance = self._run(
-                lambda move=move: duel_odds.chance_to_win(  # type: ignore[misc]
-                    game[0], 1 << move, rough, self.memory, self.frames
-                ),
-                retries,
-            )
+            chance = self._run(duel_odds.chance_to_win, game[0], 1 << move, rough, until=until)
             if chance is None:
                 break
             found[move] = min(max(chance, 0.0), 1.0)
         return found
 
     def _run(
-        self, search: Callable[[], float], retries: Iterator[int] | None = None
+        self, search: Callable[..., float], *position: Any, until: float = math.inf
     ) -> float | None:
-        """Search slice after slice, until the budget or `retries` runs out."""
-        for _ in itertools.chain([0], itertools.count() if retries is None else retries):
-            if self._spent():
-                break
+        """Search slice after slice, within the budget and up to `until` nodes in all."""
+        while self._used < until and not self._spent():
             self.memory["nodes"] = _SLICE
-            result = search()
+            result = search(*position, self.memory, self.frames)
             if result != UNKNOWN:
+                self._used += _SLICE - int(self.memory["nodes"])
                 return result
-            self._used += 1
+            self._used += _SLICE
         return None
 
     def _spent(self) -> bool:
-        """Even the smallest budget has one whole slice."""
-        if not self._used:
-            return False
         if self._clock.samples:
-            return self._used >= max(self._clock.samples, _LEAST_SLICES)
-        return self._clock.left() < self._reserve
+            return self._used >= max(self._clock.samples, _LEAST_SLICES) * _SLICE
+        return self._used >= _SLICE and self._clock.left() < self._reserve  # one slice is free

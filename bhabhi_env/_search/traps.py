@@ -14,10 +14,10 @@ from bhabhi_env._kernels.duel import DRAWS, LOST, WON
 from bhabhi_env._search.advisor import Advisor, OutOfTime
 from bhabhi_env._search.solver import Solver
 
-_LINES_A_SECOND = 1_000  # the beam's width for each second left
+_LINES_A_SECOND = 500  # the beam's width for each second left
 _BRANCHES = 8  # room for new lines, for each line kept
 _WIDEST = 4_096
-_CHUNK = 32  # lines judged between two looks at the clock
+_CHUNK = 8  # lines judged between two looks at the clock
 
 
 def find_trap(
@@ -31,11 +31,11 @@ def find_trap(
     games, lines, rows = game, np.zeros(1, traps.LINE), np.zeros(1, np.int64)
     lines["prospect"] = LOST if lost else DRAWS
     first_moves, fallback = sum(1 << move for move in moves), None
-    tables = solver.memory, solver.frames
+    tables, scratch = (solver.memory, solver.frames), solver.frames[0]
     with contextlib.suppress(OutOfTime):
         while len(rows):
             buffers.reverse()
-            count = traps.branch(games, lines, rows, viewer, first_moves, *tables, *buffers[0])
+            count = traps.branch(games, lines, rows, viewer, first_moves, scratch, *buffers[0])
             (games, lines), first_moves = buffers[0], 0
             rows = np.unique(lines["key"][:count], return_index=True)[1]
             asked = rows[lines["asks"][rows]]
@@ -52,5 +52,5 @@ def find_trap(
                 return int(firsts[prospects == WON][0])
             if lost and fallback is None and DRAWS in prospects:
                 fallback = int(firsts[prospects == DRAWS][0])
-            rows = rows[:width]
+            rows = (rows if lost else rows[prospects != LOST])[:width]
     return fallback
