@@ -51,7 +51,7 @@ class BhabhiEnv(gymnasium.Env[Array, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """`options` may hold the learner's `seat`, and `hands` and `leader` as `Game` takes them."""
+        """`options` may hold the learner's `seat`, and `Game`'s `hands` and `leader`."""
         self._solo.seed([seed])
         super().reset(seed=None if seed is None else int(seed))
         report = self._solo.reset(options=options)

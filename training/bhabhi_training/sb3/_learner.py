@@ -148,8 +148,9 @@ class Sb3Learner:
             self.model.save(cast(Any, file), exclude=["_last_obs", "_last_episode_starts"])
 
     def close(self) -> None:
-        for holder in (self.env, *self.rivals):
-            holder.close()
+        self.env.close()
+        for rival in self.rivals:
+            rival.close()
 
 
 def _check(config: Config, cluster: Cluster) -> None:

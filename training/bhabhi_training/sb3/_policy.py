@@ -20,7 +20,8 @@ from bhabhi_training._model import TORCH, fresh_weights, torch_features
 class Extractor(BaseFeaturesExtractor):
     """The trainer's network. Its 54 features are a score for each move, and then a value.
 
-    One set of weights scores the cards of all four suits. A card that is not held scores 0.
+    One set of weights scores the cards of all four suits. Scores are relative to the mean of the
+    playable cards, and any other card scores 0, which leaves a stock head less noise to ignore.
     """
 
     def __init__(self, observation_space: spaces.Space[Any], width: int = 64, blocks: int = 2):
@@ -43,8 +44,10 @@ class Extractor(BaseFeaturesExtractor):
     def forward(self, observations: Tensor) -> Tensor:
         network = Network(dict(self.layers.named_parameters()), TORCH)
         logits, values = network(_features(observations), 1)
-        held = observations[:, observation.SLICES["hand"]] > 0
-        return torch.cat([logits[:, :52] * held, logits[:, 52:], values[:, None]], dim=1)
+        playable = _playable(observations)
+        count = playable.sum(1, keepdim=True).clamp(min=1)
+        scores = logits - (logits[:, :52] * playable).sum(1, keepdim=True) / count
+        return torch.cat([scores[:, :52] * playable, scores[:, 52:], values[:, None]], dim=1)
 
 
 class Policy(MaskableActorCriticPolicy):
@@ -68,7 +71,7 @@ class Policy(MaskableActorCriticPolicy):
             if kwargs.get(key, value) != value:
                 raise BhabhiError(f"Policy sets {key} itself: for another, use 'MlpPolicy'")
         size = {"width": width, "blocks": blocks}
-        usual = {"ortho_init": False, "features_extractor_kwargs": size}
+        usual: dict[str, Any] = {"ortho_init": False, "features_extractor_kwargs": size}
         super().__init__(observation_space, action_space, lr_schedule, **usual | kwargs | fixed)
         for head, rows in ((self.action_net, slice(MOVES)), (self.value_net, slice(MOVES, None))):
             weight = torch.eye(MOVES + 1)[rows]
@@ -76,8 +79,15 @@ class Policy(MaskableActorCriticPolicy):
             head.requires_grad_(False)
 
 
+def _playable(observations: Tensor) -> Tensor:
+    """1 for each card that is held and, if any is, of the led suit."""
+    held = observations[:, observation.SLICES["hand"]].clamp(max=1).reshape(-1, 4, 13).float()
+    following = held * observations[:, observation.SLICES["led_suit"], None]
+    return torch.where(following.sum((1, 2), keepdim=True) > 0, following, held).flatten(1)
+
+
 def _features(observations: Tensor) -> Features:
-    if torch.compiler.is_compiling() or torch.jit.is_tracing():  # type: ignore[attr-defined]
+    if torch.compiler.is_compiling() or torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
         from bhabhi_training._tensor_features import features
 
         return features(observations)

@@ -109,7 +109,7 @@ class VecEnv(base_vec_env.VecEnv):
         self._check_all(attr_name, indices)
         if attr_name in ("opponents", "rules"):
             raise BhabhiError(
-                f"setting {attr_name} would change no game: call set_opponents, or make a new VecEnv"
+                f"setting {attr_name} changes no game: call set_opponents, or make a new VecEnv"
             )
         setattr(self, attr_name, value)
 
