@@ -1,7 +1,7 @@
 """Many rooms playing at once on one `bhabhi serve`: is any move lost or made twice, and how
 long does the reply to a move take?
 
-Each room seats two people, played from here over WebSockets, and two bots at the quick pace. A
+Each room seats two people, played from here over WebSockets, and two bots that move at once. A
 person thinks for a random time, and sends one move in ten twice, as a double click would. When the
 time is up the games are played out at once, untimed, so that each is checked against its record.
 """
@@ -131,9 +131,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bot", default="champion")
     parser.add_argument("--rooms", type=int, default=200)
-    parser.add_argument("--seconds", type=float, default=15, help="of timed play")
-    parser.add_argument("--think", type=float, default=0.5, help="a person's mean, in seconds")
-    parser.add_argument("--pace", default="quick", help="of the bots")
+    parser.add_argument("--seconds", type=float, default=20, help="of timed play")
+    parser.add_argument("--think", type=float, default=1.0, help="a person's mean, in seconds")
+    parser.add_argument("--pace", default="instant", help="of the bots")
     args = parser.parse_args()
     with server(args.bot) as (address, process):
         started, used = time.perf_counter(), sum(process.cpu_times()[:2])
