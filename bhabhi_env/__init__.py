@@ -14,10 +14,9 @@ from bhabhi_env._loading import load_bot
 from bhabhi_env._record_files import read_records
 from bhabhi_env._rules import Rules
 from bhabhi_env._turns import Turns
+from bhabhi_env._version import __version__ as __version__
 from bhabhi_env._view import View
 from bhabhi_env.observation import encode
-
-__version__ = "0.1.0"
 
 __all__ = [
     "Batch",

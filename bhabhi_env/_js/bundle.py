@@ -13,7 +13,8 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from bhabhi_env import __version__, observation
+from bhabhi_env import observation
+from bhabhi_env._version import __version__
 
 FORMAT = 1
 _IMPORT = re.compile(r'^import \{([^}]*)\} from "([^"]+)";\n', re.MULTILINE)
