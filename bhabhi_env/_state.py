@@ -29,6 +29,7 @@ def pack_rules(rules: Rules) -> Any:
         rules.objective == "rank",
         rules.show_counts,
         rules.hide_ace,
+        0,
     )
     return np.array(values, RULES)
 

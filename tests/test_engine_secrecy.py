@@ -134,7 +134,6 @@ def test_batches_and_bots(show_counts, hide_ace):
     assert found[0] == found[1]
 
 
-@pytest.mark.xfail(reason="RULES and PUBLIC each have a byte of padding", strict=True)
 def test_a_view_holds_no_stray_memory():
     """Padding in a copied record could otherwise carry bytes of whatever was there before."""
     game, batch = play_randomly(Game(seed=1), random.Random(1), 20), Batch(size=1, seed=1)

@@ -3,6 +3,8 @@
 `PUBLIC` is what the moves alone determine. `GAME` adds the hands. `SIGHT` is one seat's share: the
 public part without what the hiding options hide, and that seat's own hand. The encoder and every
 bot take a `SIGHT`, so hidden cards have no way in.
+
+A `spare` field names what would be padding, which numpy leaves as stray memory in a copy.
 """
 
 from typing import Any
@@ -40,6 +42,7 @@ RULES = np.dtype(
         ("ranked", "?"),
         ("show_counts", "?"),
         ("hide_ace", "?"),
+        ("spare", "i1"),
     ],
     align=True,
 )
@@ -71,6 +74,7 @@ PUBLIC = np.dtype(
         ("voids", "i1", (SEATS,)),  # a bit for each suit of which the seat has no hidden card
         ("last_ranks", "i1", (SEATS, 4)),  # 1 + the rank last played from hiding, or 0
         ("habits", "i1", (SEATS, HABITS)),
+        ("spare", "i1"),
     ],
     align=True,
 )
