@@ -13,7 +13,7 @@ from bhabhi_env._bots.scripted import SCRIPTS, ScriptedBot
 from bhabhi_env._checkpoint import SB3_MODEL_FILE, champion_path, load_network
 from bhabhi_env._errors import BhabhiError, require, unknown
 
-BotLike = Any  # a spec, a path, a bot, a callable, or an object with `choose` or `choose_batch`
+BotLike = Any  # a spec, a path, a bot, a callable, a model, or an object with `choose` or `choose_batch`
 
 NAMES = (*SCRIPTS, "champion", "champion+search")
 _SEARCH = re.compile(r"(?P<base>.+)\+search(?::(?P<budget>[^\\/]*))?")
@@ -30,7 +30,7 @@ def load_bot(spec: BotLike, seed: int | None = None) -> Bot:
     if isinstance(spec, os.PathLike):
         return _from_path(Path(spec))
     if not isinstance(spec, str):
-        return UserBot(spec)
+        return _from_object(spec)
     if spec in SCRIPTS:
         return ScriptedBot(spec, seed)
     if spec == "champion":
@@ -50,6 +50,19 @@ def load_bot(spec: BotLike, seed: int | None = None) -> Bot:
     if Path(spec).suffix or re.search(r"[\\/]", spec):
         raise BhabhiError(f"cannot load the bot {spec}: there is no such file or folder")
     raise BhabhiError(f"{unknown('bot', spec, NAMES)}, a path, or package.module:name")
+
+
+def _from_object(player: Any) -> Bot:
+    torch = sys.modules.get("torch")  # whoever has a model has imported it
+    if torch is None or hasattr(player, "choose") or hasattr(player, "choose_batch"):
+        return UserBot(player)
+    model = getattr(player, "policy", player)
+    if not isinstance(model, torch.nn.Module) and not isinstance(player, torch.nn.Module):
+        return UserBot(player)
+    from_sb3 = isinstance(model, torch.nn.Module) and hasattr(model, "observation_space")
+    home = "bhabhi_training.sb3._bot" if from_sb3 else "bhabhi_training._module_bot"
+    bot: Bot = require(home, "train").snapshot(player)
+    return bot
 
 
 def _from_path(path: Path) -> Bot:

@@ -3,14 +3,13 @@
 import math
 import numbers
 import os
-import sys
 from collections.abc import Mapping, Set
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bhabhi_env._bots.base import Bot
-from bhabhi_env._errors import BhabhiError, require
+from bhabhi_env._errors import BhabhiError
 from bhabhi_env._kernels.bits import Array
 from bhabhi_env._loading import BotLike, load_bot
 
@@ -50,7 +49,7 @@ def load_lineup(opponents: Opponents, players: int) -> Lineup:
     members: list[Member] = []
     try:
         for spec in specs.values():
-            members.append(Member(_load(spec), isinstance(spec, str | os.PathLike)))
+            members.append(Member(load_bot(spec), isinstance(spec, str | os.PathLike)))
     except BhabhiError:
         for member in members:
             member.close()
@@ -75,16 +74,3 @@ def _pool(entry: Any) -> list[tuple[BotLike, float]]:
 
 def _key(spec: BotLike) -> str | int:
     return spec if isinstance(spec, str) else id(spec)
-
-
-def _load(spec: BotLike) -> Bot:
-    torch = sys.modules.get("torch")  # whoever has a model has imported it
-    if torch is None or hasattr(spec, "choose") or hasattr(spec, "choose_batch"):
-        return load_bot(spec)
-    model = getattr(spec, "policy", spec)
-    if not isinstance(model, torch.nn.Module) and not isinstance(spec, torch.nn.Module):
-        return load_bot(spec)
-    from_sb3 = isinstance(model, torch.nn.Module) and hasattr(model, "observation_space")
-    home = "bhabhi_training.sb3._bot" if from_sb3 else "bhabhi_training._module_bot"
-    bot: Bot = require(home, "train").snapshot(spec)
-    return bot
