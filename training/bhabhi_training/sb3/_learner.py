@@ -27,6 +27,7 @@ _STEPS, _GAMES_AT_A_TABLE = 48, 4
 # Settings that only the trainer's own PPO can vary, with the value that describes this one.
 _FIXED = {
     "ppo.belief_weight": 0,
+    "ppo.optimiser": "adam",
     "ppo.skip_below": 0,
     "league.varied": 0,
     "league.mixed": 1,
