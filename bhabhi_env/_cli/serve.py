@@ -15,6 +15,7 @@ from bhabhi_env._loading import load_bot
 from bhabhi_env._protocol.position import request_for, snapshot_of
 
 SECONDS_TO_FINISH = 3  # for open requests, on the way out
+LARGEST_FRAME = 65_536  # bytes read from a WebSocket before the table's own, lower limit applies
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +49,10 @@ def run(args: argparse.Namespace) -> None:
         print(f"Serving {bot.name} at {address}", flush=True)
         print("  the table: /   moves: POST /v1/move   the API: /docs   stop: Ctrl+C", flush=True)
         config = uvicorn.Config(
-            app, log_level="warning", timeout_graceful_shutdown=SECONDS_TO_FINISH
+            app,
+            log_level="warning",
+            timeout_graceful_shutdown=SECONDS_TO_FINISH,
+            ws_max_size=LARGEST_FRAME,
         )
         with contextlib.suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
