@@ -1,6 +1,6 @@
 """Whether a bot throws away won duels of up to 24 cards, under `last_card=escapes`.
 
-python benchmarks/duels.py --duels 1000
+python benchmarks/duels.py --duels 400
 
 A duel is thrown away by any move after which the solver, with no limit, finds no win, whether or
 not the defender would have noticed. The defender plays the network's move or a random one.
@@ -41,11 +41,14 @@ def from_play(network, rng):
             game.play(network.choose(view) if len(view.legal_moves) > 1 else view.legal_moves[0])
 
 
-def dealt(network, rng):
-    """Duels of the largest size, with random hands that are nearly even."""
+def close(network, rng):
+    """Random duels of the largest size, which the leader wins, though most of its leads lose."""
     while True:
         cards, split = rng.sample(range(52), MOST_CARDS), rng.randint(10, 14)
-        yield Game(RULES, 0, [cards[:split], cards[split:], [], []], leader=0)
+        game = Game(RULES, 0, [cards[:split], cards[split:], [], []], leader=0)
+        leads = game.legal_moves()
+        if wins(game, leads) and 2 * sum(wins(game, [lead]) for lead in leads) < len(leads):
+            yield game
 
 
 def throws_away(bot, network, game, rng, seconds):
@@ -69,12 +72,15 @@ def throws_away(bot, network, game, rng, seconds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("bot", nargs="?", default="champion+search")
-    parser.add_argument("--duels", type=int, default=1000, help="of each kind")
+    parser.add_argument("--duels", type=int, default=400, help="of each kind")
     parser.add_argument("--seed", type=int, default=2024)
     args = parser.parse_args()
 
     bot, rng = load_bot(args.bot, args.seed), random.Random(args.seed)
-    for kind, source in (("from play", from_play), (f"of {MOST_CARDS} random cards", dealt)):
+    for kind, source in (
+        ("from play", from_play),
+        (f"that are close, of {MOST_CARDS} cards", close),
+    ):
         duels = list(itertools.islice(source(bot.base, rng), args.duels))
         for player in (bot, bot.base):
             seconds = []
