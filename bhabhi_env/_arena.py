@@ -48,14 +48,17 @@ class Arena(Games):
 
     def start(self, rows: Array, seating: Array) -> None:
         """Deal these games, with `seating` of shape `(len(rows), players)`. Nobody moves yet."""
-        learner = style(scripts.ASK_UNLESS_FORCED if self.skip_forced else scripts.ASK)
-        styles = b"".join(entry.tobytes() for entry in (*map(_style_of, self.bots), learner))
         raw = f"V{scripts.STYLE.itemsize}"  # numpy copies plain bytes far faster than records
         self.seating[rows] = seating
-        self.styles.view(raw)[rows] = np.frombuffer(styles, raw)[self.seating[rows]]
+        self.styles.view(raw)[rows] = self.styles_of(self.bots).view(raw)[self.seating[rows]]
         self.waiting[rows] = LEARNER
         self.picked_up[rows] = 0
         self.deal(rows)
+
+    def styles_of(self, bots: Sequence[Bot]) -> Array:
+        """The style of each of `bots`, and last that of the learner."""
+        styles = (*map(_style_of, bots), _UNLESS_FORCED if self.skip_forced else _ALWAYS)
+        return np.frombuffer(bytearray().join(each.tobytes() for each in styles), scripts.STYLE)
 
     def advance(self) -> None:
         """Play until every game is over or waits for the learner."""

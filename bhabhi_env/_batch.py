@@ -17,6 +17,7 @@ class Batch(Turns):
     """`size` games, each seen from its seat to move. A finished game is dealt again at once.
 
     `rules` may be a list, which the games take in turn. `players` is then the largest table's.
+    `options` such as `players=5` override the rules.
 
     Every array is a buffer that the next step overwrites: copy what you keep. These describe the
     last step, and so, where `done`, the game that it finished:
@@ -32,12 +33,13 @@ class Batch(Turns):
         rules: RulesLike | Sequence[RulesLike] | None = None,
         size: int = 1024,
         seed: int | None = None,
+        **options: Any,
     ) -> None:
         size = whole_number("size", size, 1)
         listed: Any = rules if isinstance(rules, list | tuple) else [rules]
         if not listed:
             raise BhabhiError("the list of rules is empty")
-        tables = [as_rules(entry) for entry in listed]
+        tables = [as_rules(entry, **options) for entry in listed]
         self._games = games = Games([tables[row % len(tables)] for row in range(size)], seed)
         games.deal(games.rows)
         first = games.turns(games.rows)
@@ -78,6 +80,9 @@ class Batch(Turns):
         if row != many.ALL_LEGAL:
             raise IllegalMove(f"game {row}: {self._games.why_illegal(row, int(moves[row]))}")
         return self._rewards, self._done
+
+    def _detached(self) -> Turns:
+        return self._games.turns(self._games.rows)
 
     def __setstate__(self, values: dict[str, Any]) -> None:
         vars(self).update(values)

@@ -51,7 +51,8 @@ class Games:
             seats = self.state["public"]["to_move"][rows]
         sights = np.empty(len(rows), state.SIGHT)
         many.look_rows(self.state, rows, seats.astype(np.int64), sights)
-        return Turns(self.tables, sights, self.history, rows)
+        longest = sights["public"]["moves"].max(initial=0)
+        return Turns(self.tables, sights, self.history[rows, :longest], rows)
 
     def view(self, row: int, seat: int) -> View:
         return self.turns(np.array([row], np.int64), np.array([seat])).view(0)

@@ -1,6 +1,7 @@
 """From a spec to a bot."""
 
 import importlib
+import inspect
 import os
 import re
 import sys
@@ -13,7 +14,8 @@ from bhabhi_env._bots.scripted import SCRIPTS, ScriptedBot
 from bhabhi_env._checkpoint import SB3_MODEL_FILE, champion_path, load_network
 from bhabhi_env._errors import BhabhiError, require, unknown
 
-BotLike = Any  # a spec, a path, a bot, a callable, a model, or an object with `choose` or `choose_batch`
+# A spec, a path, a bot, a callable, a model, or an object with `choose` or `choose_batch`.
+BotLike = Any
 
 NAMES = (*SCRIPTS, "champion", "champion+search")
 _SEARCH = re.compile(r"(?P<base>.+)\+search(?::(?P<budget>[^\\/]*))?")
@@ -30,7 +32,7 @@ def load_bot(spec: BotLike, seed: int | None = None) -> Bot:
     if isinstance(spec, os.PathLike):
         return _from_path(Path(spec))
     if not isinstance(spec, str):
-        return _from_object(spec)
+        return _from_model(spec, seed) or UserBot(spec)
     if spec in SCRIPTS:
         return ScriptedBot(spec, seed)
     if spec == "champion":
@@ -46,27 +48,36 @@ def load_bot(spec: BotLike, seed: int | None = None) -> Bot:
     if spec and os.path.exists(os.path.expanduser(spec)):
         return _from_path(Path(spec))
     if _IMPORT.fullmatch(spec):
-        return _from_module(spec)
+        return _from_module(spec, seed)
     if Path(spec).suffix or re.search(r"[\\/]", spec):
         raise BhabhiError(f"cannot load the bot {spec}: there is no such file or folder")
     raise BhabhiError(f"{unknown('bot', spec, NAMES)}, a path, or package.module:name")
 
 
-def _from_object(player: Any) -> Bot:
+def _from_model(player: Any, seed: int | None) -> Bot | None:
+    """A copy of a torch module or a Stable-Baselines3 model; `None` for anything else."""
     torch = sys.modules.get("torch")  # whoever has a model has imported it
     if torch is None or hasattr(player, "choose") or hasattr(player, "choose_batch"):
-        return UserBot(player)
+        return None
     model = getattr(player, "policy", player)
-    if not isinstance(model, torch.nn.Module) and not isinstance(player, torch.nn.Module):
-        return UserBot(player)
     from_sb3 = isinstance(model, torch.nn.Module) and hasattr(model, "observation_space")
+    if not from_sb3 and (not isinstance(player, torch.nn.Module) or _takes_a_view(player)):
+        return None
     home = "bhabhi_training.sb3._bot" if from_sb3 else "bhabhi_training._module_bot"
     bot: Bot = require(home, "train").snapshot(player)
-    return bot
+    return bot._reseeded(seed)
+
+
+def _takes_a_view(module: Any) -> bool:
+    """Whether a user's torch module has a `forward` of one argument, and so is a plain callable."""
+    if type(module).__module__.startswith("torch."):  # a layer, or a compiled or scripted wrapper
+        return False
+    kinds = [given.kind for given in inspect.signature(module.forward).parameters.values()]
+    return kinds == [inspect.Parameter.POSITIONAL_OR_KEYWORD]
 
 
 def _from_path(path: Path) -> Bot:
-    name, path = str(path), path.expanduser()
+    name, path = str(path), Path(os.path.expanduser(path))
     if not path.exists():
         raise BhabhiError(f"cannot load the bot {name}: there is no such file or folder")
     if (path / SB3_MODEL_FILE).is_file():
@@ -81,7 +92,7 @@ def _from_path(path: Path) -> Bot:
     return NetworkBot(load_network(path)[0], name)
 
 
-def _from_module(spec: str) -> Bot:
+def _from_module(spec: str, seed: int | None) -> Bot:
     module, _, attribute = spec.partition(":")
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())  # a console script, unlike `python -m`, does not look there
@@ -93,4 +104,7 @@ def _from_module(spec: str) -> Bot:
             player = player()
     except Exception as error:
         raise BhabhiError(f"cannot load the bot {spec}: {type(error).__name__}: {error}") from error
+    if copied := _from_model(player, seed):
+        copied.name = spec
+        return copied
     return player if isinstance(player, Bot) else UserBot(player, spec, owned)

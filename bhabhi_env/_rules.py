@@ -56,6 +56,7 @@ class Rules:
 
     def __init__(
         self,
+        /,
         players: int = 4,
         *,
         decks: int | None = None,
@@ -99,7 +100,7 @@ class Rules:
         nearest = min(changes, key=len)
         return nearest | {key: mine[key] for key in ("decks", "max_moves") if key in mine}
 
-    def replace(self, **options: Any) -> "Rules":
+    def replace(self, /, **options: Any) -> "Rules":
         """A copy with options changed. A default `decks` or `max_moves` follows the new table."""
         return Rules(**(self._options() | options))
 

@@ -16,11 +16,11 @@ class Turns:
     """Many positions, each seen from its seat to move. A `Batch` is one that can also step.
 
     Evaluation and the environments give a bot only the positions in which it is to move, so
-    `size` changes from call to call.
+    `size` changes from call to call. Those are copies, which stay as they are while play goes on.
     """
 
     def __init__(self, tables: Sequence[Rules], sights: Array, log: Array, rows: Array) -> None:
-        """Position `i` is `sights[i]`, with rules `tables[rows[i]]` and moves `log[rows[i]]`."""
+        """Position `i` is `sights[i]`, with rules `tables[rows[i]]` and moves `log[i]`."""
         self._tables, self._sights, self._log, self._rows = tables, sights, log, rows
 
     @staticmethod
@@ -30,6 +30,10 @@ class Turns:
         log = np.frombuffer(padded, np.int8).reshape(len(views), longest // 2, 2)
         sights = np.frombuffer(bytearray().join(v._sight.tobytes() for v in views), state.SIGHT)
         return Turns([view.rules for view in views], sights, log, np.arange(len(views)))
+
+    def _detached(self) -> "Turns":
+        """These positions, in an object from which no game can be reached."""
+        return self
 
     @property
     def size(self) -> int:
@@ -42,6 +46,11 @@ class Turns:
     def rules(self) -> Rules:
         """The rules of the first position. Where tables differ, use `view(i).rules`."""
         return self._tables[self._rows[0]]
+
+    @cached_property
+    def players(self) -> int:
+        """The number of seats at the largest table."""
+        return self._largest("players")
 
     @cached_property
     def observations(self) -> Array:
@@ -61,7 +70,10 @@ class Turns:
     @cached_property
     def history(self) -> Array:
         """int8, `(size, max_moves, 2)`: the seat and the move of each move, padded with -1."""
-        return np.asarray(self._log[self._rows])
+        held = self._log.shape[1]
+        padded = np.full((self.size, max(self._largest("max_moves"), held), 2), -1, np.int8)
+        padded[:, :held] = self._log
+        return padded
 
     @cached_property
     def lengths(self) -> Array:
@@ -71,9 +83,12 @@ class Turns:
     def view(self, index: int) -> View:
         """Position `index` as a `View`."""
         index = whole_number("the index of a game", index, -self.size, self.size - 1) % self.size
-        row, sight = self._rows[index], self._sights[index : index + 1].copy()
-        moves = self._log[row, : sight["public"]["moves"][0]]
-        return View(self._tables[row], sight, moves.tobytes())
+        sight = self._sights[index : index + 1].copy()
+        moves = self._log[index, : sight["public"]["moves"][0]]
+        return View(self._tables[self._rows[index]], sight, moves.tobytes())
+
+    def _largest(self, option: str) -> int:
+        return int(self._sights["public"]["rules"][option].max())
 
     @cached_property
     def _encoded(self) -> tuple[Array, Array]:

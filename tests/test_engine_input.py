@@ -13,10 +13,12 @@ from hypothesis import strategies as st
 from bhabhi_env import (
     Batch,
     BhabhiError,
+    Bot,
     BotError,
     Game,
     IllegalMove,
     Rules,
+    bhabhi_v0,
     cards,
     encode,
     load_bot,
@@ -69,6 +71,8 @@ def test_rules_survive_json_and_pickle():
         (lambda: Rules(take_hands=True), "did you mean 'take_hand'"),
         (lambda: Rules(tochoo="end_trick"), "did you mean 'ends_trick'"),
         (lambda: Rules(shootout="false"), "shootout must be true or false"),
+        (lambda: Rules.from_dict({"self": 1}), "unknown option 'self'"),
+        (lambda: Rules().replace(self=1), "unknown option 'self'"),
         (lambda: Rules(1), "players must be a whole number from 2 to 12"),
         (lambda: Rules(13), "from 2 to 12, not 13"),
         (lambda: Rules(4.0), "whole number"),
@@ -192,6 +196,25 @@ def test_a_users_bot_is_named_when_it_fails():
         load_bot(broken).choose_batch(batch)
     with pytest.raises(BotError, match="gave no move"):
         load_bot(lambda view: None).choose(batch.view(0))
+
+
+def test_a_subclass_of_bot_may_answer_in_text_but_not_in_fractions():
+    class Fixed(Bot):
+        def choose(self, view):
+            return answer
+
+    answer = "AS"
+    assert Fixed().choose_batch(Batch(size=2)).tolist() == [12, 12]
+    answer = 12.5
+    with pytest.raises(BotError, match=r"12\.5 is not a move"):
+        Fixed().choose_batch(Batch(size=2))
+
+
+def test_options_override_the_rules_of_an_environment():
+    wanted = Rules.preset("thulla", players=5)
+    assert Batch("thulla", size=2, players=5).view(1).rules == wanted
+    assert bhabhi_v0.env("thulla", 5, None, True).rules == wanted
+    assert bhabhi_v0.env(wanted).rules == wanted
 
 
 def test_a_users_bot_loads_from_a_module(tmp_path, monkeypatch):

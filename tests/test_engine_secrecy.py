@@ -1,5 +1,6 @@
 """Dealing the hidden cards differently changes nothing that a seat, or its bot, is given."""
 
+import gc
 import itertools
 import pickle
 import random
@@ -7,9 +8,10 @@ import random
 import numpy as np
 import pytest
 
-from bhabhi_env import Batch, BhabhiError, Game, Rules, bhabhi_v0, encode, load_bot
+from bhabhi_env import Batch, BhabhiError, Game, Rules, bhabhi_v0, encode, evaluate, load_bot
 from bhabhi_env._bots.scripted import SCRIPTS
 from bhabhi_env._envs.render import as_image, as_text
+from bhabhi_env._kernels import state
 from random_games import hands_of, play_randomly, random_game
 
 HIDING = pytest.mark.parametrize(
@@ -132,6 +134,37 @@ def test_batches_and_bots(show_counts, hide_ace):
         rows = [batch.view(row) for row in range(batch.size)]
         found.append((rows, pickle.dumps(turns), [array.tobytes() for array in arrays]))
     assert found[0] == found[1]
+
+
+class Keeper:
+    """A bot that keeps all that it is handed."""
+
+    def __init__(self):
+        self.kept = []
+
+    def choose_batch(self, batch):
+        self.kept.append(batch)
+        return batch.masks.argmax(axis=1)
+
+
+def holds_a_game(thing):
+    if isinstance(thing, np.ndarray):
+        return thing.dtype == state.GAME or holds_a_game(thing.base)
+    return not isinstance(thing, type) and any(map(holds_a_game, gc.get_referents(thing)))
+
+
+def test_what_a_bot_is_handed_leads_to_no_game_and_shows_no_later_move():
+    keeper, batch = Keeper(), Batch(size=3, seed=0)
+    bot = load_bot(keeper)
+    evaluate(bot, games=4)
+    bot.choose(batch.view(0))
+    for _ in range(5):
+        batch.step(bot.choose_batch(batch))
+    assert holds_a_game(batch)
+    for turns in keeper.kept:
+        assert not holds_a_game(turns)
+        assert (turns.players, turns.history.shape) == (4, (turns.size, 1000, 2))
+        assert (turns.history[:, :, 1] >= 0).sum(axis=1).tolist() == turns.lengths.tolist()
 
 
 def test_a_view_holds_no_stray_memory():

@@ -31,7 +31,8 @@ class Bot:
         """One move for each position of a `Batch`."""
         if type(self).choose is Bot.choose:
             raise BotError(f"{type(self).__name__} must define choose or choose_batch")
-        return np.array([self.choose(batch.view(row)) for row in range(batch.size)], np.int64)
+        moves = [_as_move(self, self.choose(batch.view(row))) for row in range(batch.size)]
+        return np.array(moves, np.int64)
 
     def answer(self, request: Any) -> dict[str, Any]:
         """The reply to one request of the protocol. A bad request gets an error reply."""
@@ -74,16 +75,13 @@ class UserBot(Bot):
     def choose(self, view: View) -> int:
         if hasattr(self.player, "choose_batch") and not hasattr(self.player, "choose"):
             return super().choose(view)
-        move = self._call(getattr(self.player, "choose", self.player), on_turn(view))
-        try:
-            return cards.parse(move)
-        except BhabhiError as error:
-            raise BotError(f"bot {self.name!r} gave no move: {error}") from None
+        method = getattr(self.player, "choose", self.player)
+        return _as_move(self, self._call(method, on_turn(view)))
 
     def choose_batch(self, batch: Turns) -> Array:
         if not hasattr(self.player, "choose_batch"):
             return super().choose_batch(batch)
-        actions = self._call(self.player.choose_batch, batch)
+        actions = self._call(self.player.choose_batch, batch._detached())
         try:
             return as_actions(actions, batch.size)
         except BhabhiError as error:
@@ -98,6 +96,13 @@ class UserBot(Bot):
             return method(argument)
         except Exception as error:
             raise blamed(self, error) from error
+
+
+def _as_move(bot: Bot, answer: object) -> int:
+    try:
+        return cards.parse(answer)
+    except BhabhiError as error:
+        raise BotError(f"bot {bot.name!r} gave no move: {error}") from None
 
 
 def blamed(bot: Bot, error: Exception) -> BotError:

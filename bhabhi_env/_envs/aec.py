@@ -25,7 +25,7 @@ _NO_GAME = "there is no game yet: call env.reset() first"
 class BhabhiAECEnv(AECEnv):  # type: ignore[misc]
     """Every seat is an agent, `player_0` and on, and all of them terminate when the game ends.
 
-    `rules` is a preset's name or a `Rules`, and `options` such as `players=5` override it. An
+    `rules` is a preset's name or a `Rules`, and `players` and any other `options` override it. An
     illegal action ends the game with -1 for the offender, or raises `IllegalMove` if `strict`.
     """
 
@@ -39,11 +39,13 @@ class BhabhiAECEnv(AECEnv):  # type: ignore[misc]
     def __init__(
         self,
         rules: RulesLike | None = "getaway",
-        *,
+        players: int | None = None,
         render_mode: str | None = None,
         strict: bool = False,
         **options: Any,
     ) -> None:
+        if players is not None:
+            options["players"] = players
         self.rules = as_rules(rules, **options)
         self.render_mode = render.checked_mode(render_mode)
         self.strict = strict

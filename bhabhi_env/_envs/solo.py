@@ -8,8 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from bhabhi_env import observation
-from bhabhi_env._arena import IDLE, Arena, _style_of
-from bhabhi_env._bots.scripted import style
+from bhabhi_env._arena import IDLE, Arena
 from bhabhi_env._envs.opponents import Member, Opponents, load_lineup
 from bhabhi_env._envs.render import render
 from bhabhi_env._errors import BhabhiError, IllegalMove, whole_number
@@ -97,9 +96,7 @@ class Solo:
             self._members[index].close()
         self._members = members + [self._members[index] for index in kept]
         arena.bots = self._with_dice(members) + [arena.bots[index] for index in kept]
-        learner = style(scripts.ASK_UNLESS_FORCED if arena.skip_forced else scripts.ASK)
-        styles = [*(_style_of(member.bot) for member in members), learner]
-        self._styles = np.frombuffer(bytearray().join(s.tobytes() for s in styles), scripts.STYLE)
+        self._styles = arena.styles_of([member.bot for member in members])
 
     def seed(self, seeds: Sequence[int | None]) -> None:
         """Seed the games to come, one seed or `None` for each. Reset those games next."""
