@@ -1,10 +1,13 @@
 """The trainer learns, and its parts compute what they should."""
 
 import json
+import time
 
+import numba
 import numpy as np
 import pytest
 import torch
+from numba.core import event
 
 from bhabhi_env import Batch, Rules, _checkpoint, evaluate, load_bot, observation
 from bhabhi_env._arena import LEARNER
@@ -15,7 +18,8 @@ from bhabhi_env._network import Network, features, multiply_adds
 from bhabhi_training import Config, _config_files, _league, _rollout, train
 from bhabhi_training._model import TorchBot, on_torch
 from bhabhi_training._optimiser import Optimiser
-from runs import TINY, curve, weights
+from bhabhi_training._ppo import PPO
+from runs import TINY, curve, tally, weights
 
 
 def positions(rules, size=64, moves=30):
@@ -180,6 +184,55 @@ def test_the_command_reports_every_script(tmp_path, monkeypatch, capsys):
     assert report["out"].replace("\\", "/") == "runs/default-2"
     assert list(report["against"]) == ["random", "highest", "lowest", "tips", "counter"]
     assert report["against"]["tips"]["chance"] == pytest.approx(1 / 3)
+
+
+def test_compiling_does_not_use_up_the_budget(tmp_path, monkeypatch):
+    now = [0.0]
+
+    def update(_learner, number, _progress):
+        if number == 0:
+            with event.trigger_event("numba:compile", {"dispatcher": numba.njit(lambda: 0)}):
+                now[0] += 100
+        now[0] += 1
+        return 1, {}
+
+    monkeypatch.setattr(PPO, "update", update)
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(event, "timer", lambda: now[0])
+    assert tally(train(TINY, tmp_path, overrides={"minutes": 0.05}, quiet=True))["updates"] == 3
+
+
+def test_what_a_target_prints_stays_out_of_the_json(tmp_path, monkeypatch, capsys):
+    source = "print('loaded')\ndef play(view):\n    print('hm')\n    return view.legal_moves[0]\n"
+    (tmp_path / "chatty.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    small = ["--steps=1", "--set=ppo.games=4", "--set=eval_games=4", "--threads=1", "--json"]
+    assert main(["exploit", "chatty:play", f"--out={tmp_path / 'a'}", "--games=4", *small]) == 0
+    assert json.loads(capsys.readouterr().out)["games"] == 4
+    small += ["--set=eval_against=chatty:play", "--games=0"]
+    assert main(["train", f"--out={tmp_path / 'b'}", *small]) == 0
+    assert json.loads(capsys.readouterr().out)["moves"] > 0
+
+
+class Indifferent(torch.nn.Module):
+    def forward(self, observations, masks):
+        return 0 * masks
+
+
+class ReadsViews(torch.nn.Module):
+    def forward(self, view):
+        return view.legal_moves[-1]
+
+
+def test_a_module_plays_by_object_or_by_name_and_a_seed_repeats_it():
+    batch = positions(Rules())
+
+    def moves(spec, seed):
+        return load_bot(spec, seed).choose_batch(batch).tolist()
+
+    assert moves(Indifferent(), 1) == moves(f"{__name__}:Indifferent", 1) != moves(Indifferent(), 2)
+    last = [batch.view(row).legal_moves[-1] for row in range(batch.size)]
+    assert moves(ReadsViews(), 1) == moves(f"{__name__}:ReadsViews", 1) == last
 
 
 @pytest.mark.parametrize("kind", ["network", "script"])

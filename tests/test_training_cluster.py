@@ -2,24 +2,29 @@
 
 import contextlib
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import tomli_w
+from torch import distributed
 
+from bhabhi_training._cluster import fresh_store
 from runs import TINY, free_port, kill, running, tally, train_command, wait_for_update, weights
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="names the loopback interface")
 
 
 @contextlib.contextmanager
-def two_nodes(config, out):
+def two_nodes(config, out, ranks=(0, 1)):
     """Only the first node can see the run's folder."""
     launch = ["-m", "torch.distributed.run", "--nnodes=2", "--nproc-per-node=1"]
     launch += ["--master-addr=127.0.0.1", f"--master-port={free_port()}"]
     with (
-        running([*launch, "--node-rank=0", *train_command(config, out, "--resume")]) as first,
         running(
-            [*launch, "--node-rank=1", *train_command(config, f"{out}-1", "--resume")]
+            [*launch, f"--node-rank={ranks[0]}", *train_command(config, out, "--resume")]
+        ) as first,
+        running(
+            [*launch, f"--node-rank={ranks[1]}", *train_command(config, f"{out}-1", "--resume")]
         ) as second,
     ):
         yield first, second
@@ -42,7 +47,7 @@ def test_two_nodes_go_on_after_one_is_killed(compare, tmp_path):
     reached = tally(out)["moves"]
     assert 0 < reached < 40_000
 
-    with two_nodes(config, out) as nodes:
+    with two_nodes(config, out, ranks=(1, 0)) as nodes:  # as an elastic rendezvous may number them
         finish(nodes)  # every checkpoint also checks that the ranks' weights are equal
     launches = tally(out)["launches"]
     assert [(launch["processes"], launch["from_moves"]) for launch in launches] == [
@@ -55,3 +60,12 @@ def test_two_nodes_go_on_after_one_is_killed(compare, tmp_path):
         with two_nodes(config, tmp_path / "whole") as nodes:
             finish(nodes)
         assert weights(out) == weights(tmp_path / "whole")
+
+
+def test_each_launch_meets_in_a_part_of_the_store_that_is_empty():
+    shared = distributed.HashStore()
+    shared.add("bhabhi/tickets", 1)  # of a worker that died while it waited
+    for size in (3, 2, 3):
+        with ThreadPoolExecutor(size) as ranks:
+            stores = list(ranks.map(fresh_store, [shared] * size, range(size), [size] * size))
+        assert [store.add("met", 1) for store in stores] == list(range(1, size + 1))

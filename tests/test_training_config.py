@@ -85,6 +85,7 @@ def test_overrides_reach_sections_and_rules():
         (["defualt"], "did you mean 'default'"),
         (["gone.toml"], "no config file gone.toml"),
         (["--set", "take_hnd=true"], "did you mean 'take_hand'"),
+        (["~nobody-at-all/x.toml"], "no config file"),
         (["--set", "clip"], "KEY=VALUE"),
         (["--minutes", "-1"], "minutes must be"),
         (["--steps", "0"], "--steps must be"),
@@ -107,10 +108,16 @@ def test_a_mistake_exits_with_one_message_and_writes_nothing(
     assert not list(tmp_path.iterdir())
 
 
-def test_a_missing_extra_gives_the_command_that_installs_it(monkeypatch, capsys):
-    monkeypatch.setitem(sys.modules, "torch", None)
-    monkeypatch.delitem(sys.modules, "bhabhi_training._train", raising=False)
-    assert main(["train"]) == 2
+@pytest.mark.parametrize(
+    ("library", "user", "config"),
+    [("torch", "_train", "default"), ("sb3_contrib", "sb3._learner", "sb3")],
+)
+def test_a_missing_extra_gives_the_command_that_installs_it(
+    library, user, config, monkeypatch, capsys
+):
+    monkeypatch.setitem(sys.modules, library, None)
+    monkeypatch.delitem(sys.modules, f"bhabhi_training.{user}", raising=False)
+    assert main(["train", config]) == 2
     assert 'pip install ".[train]"' in capsys.readouterr().err
 
 

@@ -37,6 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")  # a console that lacks a character
     try:
         _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()  # so that a closed pipe or a full disk shows here, and not at exit
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (BhabhiError, OSError) as error:

@@ -1,4 +1,4 @@
-"""What `eval`, `compare` and `ladder` share."""
+"""What the commands that measure bots share."""
 
 import argparse
 import contextlib

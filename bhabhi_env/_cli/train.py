@@ -5,7 +5,7 @@ from typing import Any
 
 from bhabhi_env import evaluate
 from bhabhi_env._bots.scripted import YARDSTICKS
-from bhabhi_env._cli import options
+from bhabhi_env._cli import measuring, options
 from bhabhi_env._errors import require, whole_number
 
 _FLAGS = ("rules", "players", "seed", "minutes", "steps", "threads", "device", "init")
@@ -52,7 +52,8 @@ def overrides(args: argparse.Namespace) -> dict[str, Any]:
 def run(args: argparse.Namespace) -> None:
     games = whole_number("--games", args.games, 0)
     trainer = require("bhabhi_training._train", "train")
-    done = trainer.run_training(args.config, args.out, args.resume, overrides(args), quiet=False)
+    with measuring.bots_printing_to_stderr():
+        done = trainer.run_training(args.config, args.out, args.resume, overrides(args))
     if not done.cluster.is_chief:
         return
     folder, tally, rules = done.folder.path, done.tally, done.config.rules

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import time
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import Any
@@ -22,12 +23,12 @@ Parcel = tuple[dict[str, Array], dict[str, Any]]  # tensors, and notes that JSON
 
 
 class Cluster:
-    """Rank 0 is the chief: it alone reads and writes the run's folder."""
+    """One rank is the chief: it alone reads and writes the run's folder."""
 
     def __init__(self) -> None:
         self.size = int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 1
         self.rank = int(os.environ["RANK"]) if self.size > 1 else 0
-        self.is_chief = self.rank == 0
+        self._chief = 0
         self.device = torch.device("cpu")
         self.threads = 1
         self._gpu_group: Any = None
@@ -35,31 +36,45 @@ class Cluster:
         if self._owns_group:
             with self._contact():
                 store, rank, size = next(distributed.rendezvous("env://", timeout=_PATIENCE))
-                # torchrun's store outlives a restart, and still holds the dead workers' addresses.
-                attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
                 distributed.init_process_group(
                     "gloo",
-                    store=distributed.PrefixStore(f"attempt{attempt}", store),
+                    store=fresh_store(store, rank, size),
                     rank=rank,
                     world_size=size,
                     timeout=_PATIENCE,
                 )
+
+    @property
+    def is_chief(self) -> bool:
+        return self.rank == self._chief
+
+    def elect(self, holds_the_run: bool) -> None:
+        """The chief is the first rank that can see the run, or rank 0 if there is no run yet.
+
+        An elastic rendezvous may number the nodes differently at each launch.
+        """
+        holders = self.total(*(holds_the_run and rank == self.rank for rank in range(self.size)))
+        self._chief = int(np.argmax(holders))
 
     def use(self, device: str, threads: int) -> None:
         """Settle the config's `device` and `threads` for this process."""
         self.device = _device(device, int(os.environ.get("LOCAL_RANK", 0)))
         neighbours = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         self.threads = threads or max(1, min(_cores() // neighbours, MAX_AUTO_THREADS))
-        if self.size > 1 and self.device.type == "cuda" and distributed.is_nccl_available():
+        # NCCL needs a GPU for each rank, and all ranks must agree on whether to use it.
+        own_gpu = device in ("auto", "cuda") and neighbours <= torch.cuda.device_count()
+        own_gpu |= self.device.type == "cuda" and neighbours == 1
+        if self.size > 1 and self.total(own_gpu and distributed.is_nccl_available()) == [self.size]:
             torch.cuda.set_device(self.device)
             self._gpu_group = distributed.new_group(backend="nccl")
 
     def average(self, tensor: torch.Tensor) -> None:
         """Replace `tensor` with its mean over the ranks."""
         if self.size > 1:
+            sums = tensor.cpu() if self._gpu_group is None else tensor
             with self._contact():
-                distributed.all_reduce(tensor, group=self._gpu_group if tensor.is_cuda else None)
-            tensor /= self.size
+                distributed.all_reduce(sums, group=self._gpu_group)
+            tensor.copy_(sums / self.size)
 
     def total(self, *values: float) -> list[float]:
         """Each value's sum over the ranks."""
@@ -94,7 +109,7 @@ class Cluster:
         length = int(self.total(len(data) * self.is_chief)[0])
         buffer = torch.from_numpy(np.frombuffer(data.ljust(length)[:length], np.uint8).copy())
         with self._contact():
-            distributed.broadcast(buffer, 0)
+            distributed.broadcast(buffer, self._chief)
         return buffer.numpy().tobytes()
 
     @contextlib.contextmanager
@@ -106,6 +121,29 @@ class Cluster:
                 f"rank {self.rank} lost contact with the others. The last checkpoint is safe: "
                 f"launch again with --resume. ({str(error).splitlines()[0]})"
             ) from error
+
+
+def fresh_store(shared: distributed.Store, rank: int, size: int) -> distributed.Store:
+    """A part of `shared` that no earlier launch has written to, the same for every rank.
+
+    torchrun's store outlives its workers and keeps their addresses, and its count of restarts
+    differs between nodes. So each rank draws a new ticket, which rank 0 answers with a new number.
+    """
+    store = distributed.PrefixStore("bhabhi", shared)
+    if rank:
+        launch = int(store.get(f"answer{store.add('tickets', 1)}"))
+        store.add(f"joined{launch}", 1)
+    else:
+        launch, answered = store.add("launches", 1), 0
+        deadline = time.monotonic() + _PATIENCE.total_seconds()
+        while (joined := 1 + store.add(f"joined{launch}", 0)) < size:
+            if time.monotonic() > deadline:
+                raise RuntimeError(f"only {joined} of {size} ranks have started")
+            while answered < store.add("tickets", 0):
+                answered += 1
+                store.set(f"answer{answered}", str(launch))
+            time.sleep(0.02)
+    return distributed.PrefixStore(f"launch{launch}", store)
 
 
 def _cores() -> int:

@@ -93,7 +93,7 @@ def _with_preset(rules: Rules, name: Any) -> Rules:
 
 
 def _find(source: str | os.PathLike[str]) -> Path:
-    path = Path(source).expanduser()
+    path = Path(os.path.expanduser(source))
     named = {file.stem: file for file in sorted(shipped("configs").glob("*.toml"))}
     if path.is_file():
         return path

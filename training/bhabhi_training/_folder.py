@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import platform
 import sys
 import time
@@ -36,6 +37,9 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = filelock.FileLock(path / _LOCK_FILE, timeout=0)
+
+    def holds_a_run(self) -> bool:
+        return os.path.exists(self.path / STATE_FILE)
 
     def saved(self, resume: bool) -> Parcel | None:
         """The state to go on from, or `None` if the folder is free for a new run."""

@@ -1,13 +1,16 @@
 """The training loop: update, log, evaluate and save, until the budget is spent."""
 
+import contextlib
 import dataclasses
 import math
 import time
 import zlib
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numba.core import event
 
 from bhabhi_env import evaluate
 from bhabhi_env._errors import BhabhiError
@@ -19,6 +22,14 @@ from bhabhi_training._folder import RunFolder
 from bhabhi_training._learner import Learner
 
 _CURVE_SEED = 2**40  # deals for the curves, apart from those of any usual evaluation
+
+
+@contextlib.contextmanager
+def _working_time() -> Iterator[Callable[[], float]]:
+    """A clock that leaves out the compiling of kernels, so that a first run trains as long."""
+    compiling = event.TimingListener()
+    with event.install_listener("numba:compile", compiling):
+        yield lambda: time.monotonic() - (compiling.duration if compiling.done else 0.0)
 
 
 @dataclass
@@ -52,10 +63,10 @@ class Run:
 
     def play_out(self) -> None:
         """Train to the end. Raises `KeyboardInterrupt`, once saved, if asked to stop."""
-        with stop_requests() as asked:
+        with stop_requests() as asked, _working_time() as now:
             try:
                 self.cluster.from_chief(self._open)
-                self._loop(asked.is_set)
+                self._loop(asked.is_set, now)
             except FloatingPointError as error:
                 raise BhabhiError(
                     f"training stopped at a NaN in {error}. The last good checkpoint is in "
@@ -66,23 +77,23 @@ class Run:
                 if self._curves:
                     self._curves.close()
         if self.progress < 1:
+            out = f'"{self.folder.path}"' if " " in str(self.folder.path) else self.folder.path
             self.console.say(
-                f"Saved at {self.progress:.0%}. To go on: bhabhi train --out {self.folder.path} "
-                "--resume"
+                f"Saved at {self.progress:.0%}. To go on: bhabhi train --out {out} --resume"
             )
             raise KeyboardInterrupt
 
-    def _loop(self, asked_to_stop: Any) -> None:
+    def _loop(self, asked_to_stop: Callable[[], bool], now: Callable[[], float]) -> None:
         config, tally = self.config, self.tally
         saved = evaluated = tally.seconds
-        origin, stopping = time.monotonic() - tally.seconds, False
+        origin, stopping = now() - tally.seconds, False
         while self.progress < 1 and not stopping:
             moves, scalars = self.learner.update(tally.updates, self.progress)
             for name, value in scalars.items():
                 if not math.isfinite(value):
                     raise FloatingPointError(name)
             # Every rank goes by the chief's clock, so that all stop and save together.
-            clock = (time.monotonic() - origin) * self.cluster.is_chief
+            clock = (now() - origin) * self.cluster.is_chief
             all_moves, seconds, stops = self.cluster.total(moves, clock, asked_to_stop())
             scalars["speed/moves_per_second"] = all_moves / max(seconds - tally.seconds, 1e-9)
             tally.updates, tally.moves = tally.updates + 1, tally.moves + int(all_moves)

@@ -10,7 +10,7 @@ import torch
 
 from bhabhi_env import load_bot
 from bhabhi_env._bots.policy import NetworkBot
-from bhabhi_env._errors import BhabhiError
+from bhabhi_env._errors import BhabhiError, require
 from bhabhi_training import _config_files
 from bhabhi_training._cluster import Cluster, Parcel
 from bhabhi_training._config import Config
@@ -44,17 +44,18 @@ def run_training(
     out: str | os.PathLike[str] | None,
     resume: bool,
     overrides: Mapping[str, Any],
-    quiet: bool,
+    quiet: bool = False,
 ) -> Run:
     if out is None and resume:
         raise BhabhiError("to resume, name the run's folder with --out")
     name = Path(source).stem if isinstance(source, str | os.PathLike) else "default"
-    folder = RunFolder(unused_folder(name) if out is None else Path(out).expanduser())
+    folder = RunFolder(unused_folder(name) if out is None else Path(os.path.expanduser(out)))
     with contextlib.ExitStack() as stack:
         stack.callback(folder.release)
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)
         cluster = stack.enter_context(contextlib.closing(Cluster()))
+        cluster.elect(folder.holds_a_run())
         tensors, plan = cluster.from_chief(lambda: _plan(source, folder, resume, overrides))
         config, tally = Config.from_dict(plan["config"]), Tally(**plan["run"])
         cluster.use(config.device, config.threads)
@@ -81,7 +82,7 @@ def run_training(
 def _plan(
     source: ConfigLike | None, folder: RunFolder, resume: bool, overrides: Mapping[str, Any]
 ) -> Parcel:
-    """The config and the weights to start from. Everything is checked before anything is written."""
+    """The config and the weights to start from. All is checked before anything is written."""
     given = None if source is None else _config_files.load(source)
     saved = folder.saved(resume)
     if saved:
@@ -113,8 +114,7 @@ def _with_init(config: Config, overrides: Mapping[str, Any]) -> tuple[Config, di
 
 
 def _learner(config: Config, cluster: Cluster) -> Learner:
-    if config.trainer == "sb3":
-        from bhabhi_training.sb3._learner import Sb3Learner
-
-        return Sb3Learner(config, cluster)
-    return PPO(config, cluster)
+    if config.trainer == "ppo":
+        return PPO(config, cluster)
+    learner: Learner = require("bhabhi_training.sb3._learner", "train").Sb3Learner(config, cluster)
+    return learner
