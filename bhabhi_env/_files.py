@@ -2,11 +2,15 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
 from bhabhi_env._errors import BhabhiError
+
+# Windows refuses to replace a file that a reader or a virus scanner has open: seconds to wait.
+_PAUSES = (0.05, 0.2, 0.5, 1, 2, 4) if os.name == "nt" else ()
 
 
 def shipped(folder: str) -> Path:
@@ -25,7 +29,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _replace(partial, path)
     except OSError as error:
         raise BhabhiError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
@@ -36,3 +40,12 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 def write_atomically(path: Path, data: bytes) -> None:
     with replacing(path) as file:
         file.write(data)
+
+
+def _replace(new: Path, old: Path) -> None:
+    for pause in _PAUSES:
+        try:
+            return os.replace(new, old)
+        except PermissionError:
+            time.sleep(pause)
+    os.replace(new, old)

@@ -1,11 +1,13 @@
 """A checkpoint that cannot be trusted is refused, by name."""
 
+import os
+
 import numpy as np
 import pytest
 import safetensors
 import safetensors.numpy
 
-from bhabhi_env import Batch, BhabhiError, _checkpoint, load_bot
+from bhabhi_env import Batch, BhabhiError, _checkpoint, _files, load_bot
 from bhabhi_env._network import shapes
 
 
@@ -85,6 +87,20 @@ def test_tensors_that_are_no_network(path, tensors, change, message):
 
 def test_a_folder_that_is_no_run(tmp_path):
     assert_refused(tmp_path, "not a run's folder")
+
+
+def test_saving_waits_for_a_reader_as_windows_needs(path, tensors, monkeypatch):
+    replace, refusals = os.replace, [PermissionError(13, "Access is denied")] * 2
+
+    def busy(new, old):
+        if refusals:
+            raise refusals.pop()
+        replace(new, old)
+
+    monkeypatch.setattr(os, "replace", busy)
+    monkeypatch.setattr(_files, "_PAUSES", (0, 0))
+    _checkpoint.save(path, tensors, note="new")
+    assert _checkpoint.load(path)[1]["note"] == "new"
 
 
 def test_saving_where_there_is_no_folder(tmp_path, tensors):
