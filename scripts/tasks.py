@@ -3,6 +3,8 @@
 python scripts/tasks.py train|test|test-slow|serve|benchmark|results|setup [ARGUMENTS]
 """
 
+from __future__ import annotations  # an old Python must get as far as saying that it is too old
+
 import hashlib
 import os
 import platform
@@ -45,7 +47,10 @@ def main(arguments: list[str]) -> int:
     if not arguments or arguments[0] not in TASKS:
         sys.exit(f"usage: python scripts/tasks.py {'|'.join(TASKS)} [ARGUMENTS]")
     if sys.version_info < MINIMUM_PYTHON:
-        sys.exit(f"Bhabhi needs Python 3.11 or later, and this is {platform.python_version()}.")
+        sys.exit(
+            f"Bhabhi needs Python 3.11 or later, and this is {platform.python_version()}. "
+            f"Name another, as in: make {arguments[0]} PYTHON=python3.12"
+        )
     extras, commands = TASKS[arguments[0]]
     set_up(extras)
     signal.signal(signal.SIGINT, lambda *_: None)  # the task gets Ctrl-C too, and may need to save
@@ -66,6 +71,8 @@ def set_up(extras: list[str]) -> None:
         sys.exit("Intel Macs have no recent torch, so they can play (make serve) but not train.")
     if not PYTHON.exists() or not has("pip"):
         say("Creating .venv")
+        for stale in VENV.glob(".installed-*"):  # of a Python that is gone
+            stale.unlink()
         keep_torch = ["--system-site-packages"] if has("torch", Path(sys.executable)) else []
         if subprocess.call([sys.executable, "-m", "venv", *keep_torch, str(VENV)]):
             sys.exit("Could not create .venv. On Debian and Ubuntu, install python3-venv.")
@@ -94,11 +101,14 @@ def has(module: str, python: Path = PYTHON) -> bool:
 
 def has_nvidia_gpu() -> bool:
     tool = shutil.which("nvidia-smi")
-    return tool is not None and b"GPU" in subprocess.run([tool, "-L"], capture_output=True).stdout
+    listed = subprocess.run([tool, "-L"], capture_output=True).stdout if tool else b""
+    return b"GPU 0:" in listed  # its errors speak of GPUs too
 
 
 def run(*arguments: str) -> int:
-    return subprocess.call([str(PYTHON), *arguments], cwd=ROOT)
+    with subprocess.Popen([str(PYTHON), *arguments], cwd=ROOT) as task:
+        signal.signal(signal.SIGTERM, lambda *_: task.terminate())  # or it would run on, orphaned
+        return task.wait()
 
 
 def say(message: str) -> None:
