@@ -53,8 +53,9 @@ def assert_alike(bot, module, requests):
                 for reply in (ours, theirs)
             )
             assert other == pytest.approx(mine, abs=TOLERANCE), request
-            if 0 < abs(mine[ours["card"]] - mine[theirs["card"]]) < TOLERANCE:
-                continue
+            best = next(iter(mine.values()))
+            if all(best - mine[reply["card"]] < TOLERANCE for reply in (ours, theirs)):
+                theirs |= {"move": ours["move"], "card": ours["card"]}  # rounding breaks a tie
         assert theirs == ours, request
     return expected
 
@@ -102,9 +103,10 @@ def test_an_apps_own_objects(champion):
       get suit() { return "hearts"; }
       get rank() { return this.number; }
     }
-    const hand = Object.freeze([new Card(2), new Card(9)]);
+    const hand = Object.freeze([new Card(2), { suit: "H", rank: 9 }]);
+    hand[1].owner = { hand };
     const request = { rules: "thulla", seat: 0, hand, counts: [2, 4], trick: undefined };
-    const own = choose({ ...request, legal: [hand[1]] }).move === hand[1];
+    const own = hand.every((card) => choose({ ...request, legal: [card] }).move === card);
     const { error } = choose({ ...request, voids: new Map() });
     console.log(JSON.stringify([own, error, choose().field]));
     """

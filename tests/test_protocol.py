@@ -91,6 +91,7 @@ def test_their_neighbours_in_kind():
 
 def test_the_move_is_the_callers_own_object(champion):
     hand = [{"suit": "H", "rank": 2, "sprite": object()}, " 10♥ ", "KC"]
+    hand[0]["owner"] = {"hand": hand}
     for own in hand[:2]:
         assert champion.answer(SNAPSHOT | {"hand": hand, "legal": [own]})["move"] is own
 
@@ -205,13 +206,12 @@ def test_any_json_gets_a_reply(champion, changes):
 
 
 def test_limits(champion):
-    cycle = {}
-    cycle["again"] = cycle
+    deep = json.loads("[" * 17 + "]" * 17)
     for change, field, words in [
         ({"history": [0] * (values.MAX_HISTORY + 1)}, "history", "the limit is 5000"),
         ({"hand": ["AS"] * (values.MAX_CARDS + 1)}, "hand", "the limit is 208"),
         ({"hand": [0] * values.MAX_VALUES}, None, "more than 100000 values"),
-        ({"hand": cycle}, None, "nested more than 16"),
+        ({"hand": deep}, None, "nested more than 16"),
         ({"hand": [{"x": float("nan")}]}, None, "not a number"),
     ]:
         reply = champion.answer(SNAPSHOT | change | {"id": "mine"})

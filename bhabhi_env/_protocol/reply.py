@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bhabhi_env import cards
-from bhabhi_env._bots.base import Bot, BotError
+from bhabhi_env._bots.base import Bot, BotError, blamed
 from bhabhi_env._bots.levels import SLIPS, dice, exclusive, slips, without_search
 from bhabhi_env._bots.policy import PolicyBot, softmax
 from bhabhi_env._errors import BhabhiError
@@ -48,7 +48,7 @@ def _reply(bot: Bot, request: Request) -> dict[str, Any]:
     except BhabhiError:
         raise
     except Exception as error:  # a user's own subclass of Bot can raise anything
-        raise BotError(f"bot {bot.name!r} raised {type(error).__name__}: {error}") from error
+        raise blamed(bot, error) from error
     own = "take" if move == cards.TAKE else request.given["hand"][request.hand.index(move)]
     warnings = {"warnings": request.warnings} if request.warnings else {}
     return {"move": own, "card": cards.text(move), **opinion, **warnings}

@@ -16,6 +16,7 @@ MAX_CARDS = 208  # in any other list: twice the cards of two decks
 
 def check_limits(request: object) -> None:
     level, seen = [request], 1
+    opened: set[int] = set()  # an app's card may refer to its owner, who refers to the card
     for _ in range(MAX_DEPTH + 1):
         below: list[object] = []
         for value in level:
@@ -23,7 +24,8 @@ def check_limits(request: object) -> None:
                 continue
             if isinstance(value, float) and not math.isfinite(value):
                 raise refusal(None, "not_finite")
-            if isinstance(value, list | tuple | Mapping):
+            if isinstance(value, list | tuple | Mapping) and id(value) not in opened:
+                opened.add(id(value))
                 seen += len(value)
                 if seen > MAX_VALUES:
                     raise refusal(None, "too_many_values", limit=MAX_VALUES)

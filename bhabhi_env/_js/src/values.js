@@ -9,11 +9,14 @@ const isPlain = (value) =>
 export function checkLimits(request) {
   let level = [request];
   let seen = 1;
+  const opened = new Set(); // an app's card may refer to its owner, who refers to the card
   for (let depth = 0; depth <= MAX_DEPTH; depth++) {
     const below = [];
     for (const value of level) {
       if (typeof value === "number" && !Number.isFinite(value)) throw refusal(null, "not_finite");
-      const items = Array.isArray(value) ? value : isPlain(value) ? Object.values(value) : [];
+      if (opened.has(value) || !(Array.isArray(value) || isPlain(value))) continue;
+      opened.add(value);
+      const items = Array.isArray(value) ? value : Object.values(value);
       seen += items.length;
       if (seen > MAX_VALUES) throw refusal(null, "too_many_values", { limit: MAX_VALUES });
       for (const item of items) below.push(item);
