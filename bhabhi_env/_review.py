@@ -58,7 +58,8 @@ class Reviewer:
     """A network with a search of `samples` deals a move, so that grades are repeatable."""
 
     def __init__(self, bot: Bot, samples: int = SAMPLES, seed: int = 0) -> None:
-        self._search = with_search(bot, str(whole_number("samples", samples, 1)), seed)
+        budget = str(whole_number("samples", samples, 1))
+        self._search = with_search(without_search(bot), budget, seed)
 
     def grades(self, record: Mapping[str, Any], seat: int | None = None) -> Iterator[Grade]:
         """A grade for each move that had an alternative: those of one `seat`, or of all."""

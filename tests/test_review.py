@@ -45,6 +45,7 @@ def test_a_thrown_game_is_a_blunder(tmp_path, capsys):
         "values": {"2H": 1.0, "AC": -1.0},
     }
     assert game["costliest"] == [1]
+    assert reviewed(capsys, path, "--seat", "0", "--bot", "champion+search") == [game]
     assert main(["review", str(path)]) == 0
     assert "*    1  Seat 0  AC      2H    2.000  blunder" in capsys.readouterr().out
 
