@@ -6,6 +6,8 @@ import json
 from fastapi import FastAPI
 from websockets.sync.client import connect
 
+from bhabhi_env import load_bot
+from bhabhi_env._cli.serve import compile_kernels
 from bhabhi_env._table import mount
 from bhabhi_env._table.limits import Limits
 from browser import serving
@@ -15,6 +17,7 @@ PATIENCE = 60  # seconds; only a failing test waits so long
 
 def table_app(bot="counter", rules=None, seed=1, **limits):
     """Tests play faster than any person, so the rate is free unless a test sets it."""
+    compile_kernels(load_bot(bot))  # or else the first deal may outlast the page's patience
     app = FastAPI()
     mount(app, bot, rules, seed, limits=Limits(**({"message_burst": 10_000} | limits)))
     return app

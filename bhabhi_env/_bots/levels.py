@@ -35,11 +35,8 @@ class LevelBot(Bot):
     def __init__(self, bot: Bot, level: str, seed: int | None) -> None:
         bot = without_search(bot)
         self.bot = bot if seed is None else bot._reseeded(seed)
-        self.level, self.name, self._skips_forced = (
-            level,
-            f"{bot.name} ({level})",
-            bot._skips_forced,
-        )
+        self.level, self.name = level, f"{bot.name} ({level})"
+        self._skips_forced = bot._skips_forced
         self._rng = np.random.default_rng(random_states(seed, 1, stream=5))
 
     def choose_batch(self, batch: Turns) -> Array:

@@ -6,7 +6,7 @@ import re
 import socket
 
 from bhabhi_env._bots.base import Bot
-from bhabhi_env._bots.levels import without_search
+from bhabhi_env._bots.levels import LEVELS, at_level, without_search
 from bhabhi_env._bots.policy import PolicyBot
 from bhabhi_env._cli import options
 from bhabhi_env._errors import BhabhiError, require, whole_number
@@ -39,11 +39,10 @@ def run(args: argparse.Namespace) -> None:
     uvicorn = require("uvicorn", "serve")
     create_app = require("bhabhi_env._serve.app", "serve").create_app
     origins = [_origin(text) for text in args.allow_origin]
-    chosen = args.rules is not None or args.players is not None or args.set
-    rules = options.rules(args) if chosen else None
+    rules = options.rules(args)
     with load_bot(args.bot, args.seed) as bot, _listen(args.host, args.port) as listener:
         app = create_app(bot, rules=rules, seed=args.seed, origins=origins)
-        _compile_kernels(without_search(bot))
+        compile_kernels(without_search(bot))
         host = f"[{args.host}]" if ":" in args.host else args.host
         address = f"http://{host}:{listener.getsockname()[1]}"
         print(f"Serving {bot.name} at {address}", flush=True)
@@ -81,7 +80,7 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _compile_kernels(bot: Bot) -> None:
+def compile_kernels(bot: Bot) -> None:
     """So that the first caller does not wait for it. A user's own bot is not asked."""
     player = bot if isinstance(bot, PolicyBot) else load_bot("tips")
     game = Game(seed=0)
@@ -89,3 +88,4 @@ def _compile_kernels(bot: Bot) -> None:
     view = game.view(game.to_move or 0)
     for request in (request_for(view), snapshot_of(view)):
         player.answer(request)
+    at_level(player, LEVELS[0]).choose(view)  # the table makes such moves on its event loop
