@@ -53,6 +53,22 @@ def test_the_host_sets_the_rules_and_each_level(table):
     )
 
 
+def test_a_bot_keeps_its_level_when_a_guest_joins(table):
+    host = table.create(levels=["expert", "easy", "medium", "hard"])
+    before = host.last["room"]["chairs"]
+    assert table.join(host).last["room"]["chairs"][2:] == before[2:]
+
+
+def test_guests_are_told_of_a_new_rule(table):
+    host = table.create()
+    guest = table.join(host)
+    host.send("configure", settings={"timer": 10})
+    assert host.until("room")["news"] is None
+    assert guest.until("room")["news"].startswith("Ann changed the rules. After 10 seconds, ")
+    host.send("configure", settings={"pace": "quick"})
+    assert guest.until("room")["news"] is None
+
+
 @pytest.mark.parametrize(
     ("settings", "reason"),
     [
@@ -171,7 +187,8 @@ def test_a_leaver_is_replaced_and_a_latecomer_waits_for_the_next_deal(table):
     host, guest = table.dealt_to_two(players=2)
     assert table.connect().refused("join", room=host.seat["room"], name="Cy")["code"] == "full"
     host.send("leave")
-    assert guest.until("room")["host"] == guest.last["seated"]["id"]
+    room = guest.until("room", lambda room: room["news"] == "Ben is now the host.")
+    assert room["host"] == guest.last["seated"]["id"]
     late = table.join(guest, "Cy")
     assert late.refused("move", turn=0, move="AS")["code"] == "not_playing"
     play_out(guest)
@@ -181,13 +198,16 @@ def test_a_leaver_is_replaced_and_a_latecomer_waits_for_the_next_deal(table):
     assert len(late.until("game")["hand"]) == 26
 
 
-def test_an_absent_host_is_replaced():
+def test_an_absent_host_is_replaced_until_they_return():
     with open_table(host_seconds=0.05) as table:
         host = table.create()
         guest = table.join(host)
         host.socket.close()
         room = guest.until("room", lambda room: room["news"] == "Ben is now the host.")
         assert room["host"] == guest.last["seated"]["id"]
+        assert table.resume(host).last["room"]["host"] == host.last["seated"]["id"]
+        assert guest.until("room")["news"] == "Ann is back. Ann is the host again."
+        assert guest.refused("deal")["code"] == "not_host"
 
 
 def test_the_timer_plays_legal_cards_and_never_takes():
@@ -246,7 +266,7 @@ def test_names_are_kept_as_typed_and_no_bot_shares_one(table):
     table.join(host, "ਨੂਰ نور")
     table.join(host, "chai")
     names = [chair["name"] for chair in host.last["room"]["chairs"]]
-    assert names == ["<b>Chai</b> &", "ਨੂਰ نور", "chai", "Mango"]
+    assert names == ["<b>Chai</b> &", "ਨੂਰ نور", "chai", "Jalebi"]
     assert host.refused("configure", settings={"players": 2})["code"] == "full"
 
 
@@ -273,11 +293,11 @@ def test_rooms_are_limited_and_a_deserted_one_gives_way():
 
 
 def test_connections_are_limited_and_need_a_seat():
-    with open_table(connections=1, unseated_seconds=1) as table:
-        first = table.connect()
+    with open_table(connections=1) as table:
+        table.create()
         assert table.connect().receive()["code"] == "busy"
-        with pytest.raises(ConnectionClosed):
-            first.receive()
+    with open_table(unseated_seconds=0.05) as table, pytest.raises(ConnectionClosed):
+        table.connect().receive()
 
 
 def test_an_idle_room_expires_and_a_restart_is_told_apart(table):

@@ -75,9 +75,9 @@ class Room:
     def leave(self, person: Player) -> None:
         self.people.remove(person)
         person.outbox, person.handed_over = None, True
-        if person is self._host:
-            self._host = self._first_present()
         self._tell(f"{person.name} left the table.")
+        if person is self._host:
+            self._host_is_gone()
         if self.match is not None:
             self.match.changed_hands(person)
 
@@ -88,8 +88,11 @@ class Room:
         settings = self.settings.changed(changes)
         if not self._make_space(settings.rules.players):
             raise Refusal("full", f"{len(self.people)} people are here, and each needs a seat.")
-        self.settings = settings
-        self._tell()
+        before, self.settings = self.settings.in_words(), settings
+        after = settings.in_words()
+        added = [line for line in after["lines"] if line not in before["lines"]]
+        news = " ".join([f"{person.name} changed the rules.", *added])
+        self._tell(news if after != before else None, but=person)
 
     def deal(self, person: Player) -> None:
         self._check_host(person, "deal")
@@ -136,7 +139,11 @@ class Room:
 
     def _connect(self, person: Player, outbox: Outbox, news: str | None) -> None:
         person.outbox = outbox
-        self._host = self._host or person
+        # A phone drops the line while its owner shares the link, so the first to sit hosts again.
+        if self._host is None or person is self.people[0]:
+            if news and self._host not in (None, person):
+                news += f" {person.name} is the host again."
+            self._host = person
         if person is self._host and self._host_timer is not None:
             self._host_timer.cancel()
         person.send({"type": "seated", "room": self.id, "token": person.token, "id": person.id})
@@ -164,9 +171,13 @@ class Room:
         return True
 
     def _chairs(self) -> list[Player]:
-        """Who would be dealt in now, clockwise: the people, then bots."""
-        taken = {person.name.casefold() for person in self.people}
-        bots = [bot for bot in self._bots if bot.name.casefold() not in taken]
+        """Who would be dealt in now, clockwise: the people, then bots.
+
+        A guest takes a bot's chair, so the other bots keep theirs, and with them their levels.
+        """
+        taken, guests = {person.name.casefold() for person in self.people}, len(self.people) - 1
+        in_order = self._bots[guests:] + self._bots[:guests]
+        bots = [bot for bot in in_order if bot.name.casefold() not in taken]
         return (self.people + bots)[: self.settings.rules.players]
 
     def _score(self, places: Sequence[Player]) -> None:
