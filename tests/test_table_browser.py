@@ -67,6 +67,7 @@ def test_alone_with_the_mouse_then_a_review(visit):
         me.button("Deal again").click()
         me.hear("New game")
         expect(page.locator("#hand button")).to_have_count(13)
+        expect(page).to_have_title("Round 2 · Bhabhi")
 
 
 def test_alone_with_only_the_keyboard_and_the_announcements(visit):
@@ -138,8 +139,10 @@ def test_two_browsers_with_a_reload_and_an_expired_timer(visit, monkeypatch):
         assert [cards.name(card).capitalize() for card in back] == hand
         assert host.hear("is back") == f"{MARKUP} is back."
 
-        host.page.keyboard.press("w")
+        for one in (host, guest):
+            one.page.keyboard.press("w")
         while "game is over" not in (turn := host.hear(f"{TO_A_PERSON}|game is over")):
+            guest.hear("Your turn|Ann's turn")  # so that it does not click on a page that lags
             (host if "Your turn" in turn else guest).click_a_card()
         records = [one.download(one.button("Download record").click) for one in (host, guest)]
     assert records[0] == records[1]
@@ -169,6 +172,9 @@ def test_speech_replaces_the_live_region_and_follows_the_arrow_keys(visit):
         assert spoken[-1]["text"].startswith("You hold 13 cards.")
         assert {line["rate"] for line in spoken} == {2}
         assert me.page.evaluate("heard") == []
+        me.page.evaluate("speechSynthesis.cancel = () => spoken.splice(0); 0")
+        me.button("Leave").dispatch_event("click")
+        assert me.page.evaluate("spoken") == []
 
 
 def test_a_dropped_line_comes_back_and_a_restart_offers_a_new_game(visit):
@@ -225,7 +231,7 @@ def test_every_screen_meets_wcag(visit, monkeypatch, size):
     hands = [mine, *(deck[at::11] for at in range(11))]
     monkeypatch.setattr(match, "Game", lambda rules, seed: Game(rules, seed, hands, leader=1))
     rules = {"preset": "bhaabi", "players": 12, "max_moves": 12}
-    with serving(table_app(rules=rules)) as address:
+    with serving(table_app(rules=rules, time_scale=10)) as address:  # the timer never runs out
         me = visit(address, size)
         me.button("Options").click()
         me.check_access()
@@ -237,8 +243,11 @@ def test_every_screen_meets_wcag(visit, monkeypatch, size):
 
         me.button("Deal").click()
         me.hear("Your turn")
+        last_playable = me.page.locator("#hand [aria-disabled=false] .face").last
+        expect(last_playable).to_be_in_viewport(ratio=0.9)
         me.button("Hint").click()
         me.hear("Hint")
+        expect(last_playable).to_be_in_viewport(ratio=0.9)
         barred = me.page.locator("#hand [aria-disabled=true]").first
         barred.focus()
         expect(barred).to_be_focused()
@@ -252,9 +261,11 @@ def test_every_screen_meets_wcag(visit, monkeypatch, size):
         me.check_access()
         me.click_a_card()
         me.hear("The game is over")
+        expect(me.page.locator("#seats")).to_contain_text("Placed 1st")
         me.check_access()
         me.button("Review").click()
         me.hear("Every move is graded")
+        expect(me.page.locator("#verdict")).to_be_in_viewport()
         me.check_access()
 
         me.page.evaluate("localStorage.clear()")

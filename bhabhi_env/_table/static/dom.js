@@ -29,9 +29,9 @@ const heading = () => document.querySelector(".screen:not([hidden]) h1");
 
 /** Show one screen, and put the focus on its heading. */
 export function showScreen(id) {
+  document.title = id === "home" ? "Bhabhi" : `${$(id).querySelector("h1").textContent} · Bhabhi`;
   if (currentScreen() === id) return;
   for (const screen of document.querySelectorAll(".screen")) screen.hidden = screen.id !== id;
-  document.title = id === "home" ? "Bhabhi" : `${heading().textContent} · Bhabhi`;
   $("toast").hidden = true;
   heading().focus({ preventScroll: true });
   scrollTo(0, 0);
@@ -40,6 +40,8 @@ export function showScreen(id) {
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 export const ordinal = (place) => place + (["st", "nd", "rd"][place - 1] ?? "th");
+/** A place short of last. In a stopped game, a seat may have one without having got away. */
+export const placing = (place, count) => `${count === 0 ? "Away" : "Placed"} ${ordinal(place)}`;
 export const listed = (items) =>
   [items.slice(0, -1).join(", "), items.at(-1)].filter(Boolean).join(" and ");
 

@@ -1,7 +1,7 @@
 // The felt: the seats round its edge, the trick in its middle, and the cards moving between them.
 
 import { face, moveName, smallFace } from "./cards.js";
-import { $, avatar, el, fill, ordinal, plural } from "./dom.js";
+import { $, avatar, el, fill, placing, plural } from "./dom.js";
 import { clockwise, nameOf, session } from "./session.js";
 
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
@@ -31,7 +31,7 @@ function seat(index) {
   const lost = place === game.counts.length;
   const count = game.counts[index];
   const holding = count === null ? "? cards" : plural(count, "card");
-  const status = lost ? "Bhabhi" : place ? `Away ${ordinal(place)}` : holding;
+  const status = lost ? "Bhabhi" : place ? placing(place, count) : holding;
   const toMove = game.to_move === index;
   const note = player.handed_over ? "bot plays" : player.absent ? "absent" : null;
   const classes = ["seat", toMove && "to-move", place && (lost ? "lost" : "away")];

@@ -2,7 +2,7 @@
 
 import { $, el, fill, showRules } from "./dom.js";
 import { clearTrick, showSeats, showTrick } from "./felt.js";
-import { focusNextPlayable, focusQuietly, markAdvice, showHand } from "./hand.js";
+import { focusNextPlayable, focusQuietly, markAdvice, revealPlayable, showHand } from "./hand.js";
 import { handOverButton } from "./lobby.js";
 import { readouts, remember } from "./readouts.js";
 import { showResult, showTally } from "./results.js";
@@ -30,6 +30,7 @@ export function showMove(arriving) {
   $("hint").setAttribute("aria-disabled", !legal.length);
   $("hint-text").hidden = true;
   runClock();
+  revealPlayable();
   if (!record && (arriving || wasTaking)) focusQuietly();
 
   const news = events.map((event) => event.text);
@@ -60,6 +61,7 @@ export function showHint({ turn, moves, text }) {
   if (turn !== session.game.turn) return;
   markAdvice(moves);
   Object.assign($("hint-text"), { textContent: text, hidden: false });
+  revealPlayable();
   announce(text, true);
 }
 

@@ -77,6 +77,12 @@ function arrange() {
   });
 }
 
+/** Scroll the playable cards into sight: on a small screen a large hand runs off the bottom. */
+export function revealPlayable() {
+  const cards = buttons().filter(playable);
+  for (const card of [cards.at(-1), cards[0]]) card?.firstChild.scrollIntoView({ block: "nearest" });
+}
+
 let quiet = false;
 
 /** Move the focus without speaking over the announcement of a move. */

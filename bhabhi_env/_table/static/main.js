@@ -9,7 +9,7 @@ import { gamesIn } from "./records.js";
 import { openReview, reviewKeys, stopReview } from "./review.js";
 import { connection, session } from "./session.js";
 import { keepToken, prefer, preferences, tokenFor } from "./storage.js";
-import { announce, notify } from "./voice.js";
+import { announce, hush, notify } from "./voice.js";
 
 const ENDINGS = {
   restarted: "The server restarted",
@@ -39,6 +39,7 @@ function stand() {
   connection.close();
   stopClock();
   stopReview();
+  hush(); // speech may be many moves behind
   Object.assign(session, { id: null, room: null, game: null });
   $("leave").hidden = $("offline").hidden = true;
 }

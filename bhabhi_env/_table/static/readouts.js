@@ -1,7 +1,7 @@
 // The table in words, on request.
 
 import { moveName, rankName, suitName } from "./cards.js";
-import { capital, listed, ordinal, plural } from "./dom.js";
+import { capital, listed, placing, plural } from "./dom.js";
 import { clockwise, nameOf, session } from "./session.js";
 
 let lastTrick = null;
@@ -37,7 +37,7 @@ export const readouts = {
     const seats = clockwise().map((seat) => {
       const place = places.indexOf(seat) + 1;
       if (place === counts.length) return `${nameOf(seat)}: the Bhabhi.`;
-      if (place) return `${nameOf(seat)}: got away ${ordinal(place)}.`;
+      if (place) return `${nameOf(seat)}: ${placing(place, counts[seat]).toLowerCase()}.`;
       return `${nameOf(seat)}: ${counts[seat] === null ? "hidden" : plural(counts[seat], "card")}.`;
     });
     return `${seats.join(" ")} ${discards} discarded.`;

@@ -1,7 +1,7 @@
 // The review: a game step by step with all hands open, and the grade of each move.
 
 import { chip, face, moveName } from "./cards.js";
-import { $, capital, el, fill, ordinal, plural, showScreen } from "./dom.js";
+import { $, capital, el, fill, placing, plural, showScreen } from "./dom.js";
 import { reviewOf } from "./records.js";
 import { announce, notify } from "./voice.js";
 
@@ -77,7 +77,8 @@ function showStep() {
 function openHand(name, seat) {
   const { hands, trick, places, move, seat: mover } = replay.steps[at];
   const place = places.indexOf(seat) + 1;
-  const status = place === hands.length ? "Bhabhi" : place ? `Away ${ordinal(place)}` : null;
+  const held = hands[seat].length;
+  const status = place === hands.length ? "Bhabhi" : place ? placing(place, held) : plural(held, "card");
   const laid = trick.find((play) => play.seat === seat);
   const grade = grades.get(at + 1);
   const marks = new Map();
@@ -96,7 +97,7 @@ function openHand(name, seat) {
   return el(
     "li",
     { class: seat === mover && "mover" },
-    el("div", { class: "who" }, el("bdi", {}, name), status ?? plural(cards.length, "card")),
+    el("div", { class: "who" }, el("bdi", {}, name), status),
     el("div", { class: `laid ${mark?.toLowerCase() ?? ""}` }, ...(inTrick ?? [])),
     el("div", { class: "held" }, ...cards),
   );
@@ -116,7 +117,7 @@ function verdictOf(grade) {
 function showGrades() {
   const grade = grades.get(at + 1) ?? null;
   $("verdict").textContent = verdictOf(grade);
-  $("values").hidden = !grade;
+  $("alternatives").hidden = !grade;
   fill($("values").tBodies[0], grade, () =>
     Object.entries(grade?.values ?? {})
       .filter(([move], rank) => rank < 4 || move === grade.move)
@@ -147,7 +148,11 @@ function valueRow(move, value, grade) {
 
 function costlyMove({ number, seat, move, cost, verdict }) {
   const current = number === at + 1 && "step";
-  const attributes = { id: `costly-${number}`, "aria-current": current, click: () => go(number - 1) };
+  const click = () => {
+    go(number - 1);
+    $("stepper").scrollIntoView({ block: "nearest" }); // on a phone this list is below the hands
+  };
+  const attributes = { id: `costly-${number}`, "aria-current": current, click };
   const what = el("span", {}, `Move ${number}, `, el("bdi", {}, replay.names[seat]));
   const price = el("span", { class: "small" }, `${capital(verdict)} ${signed(-cost)}`);
   return el("li", {}, el("button", attributes, chip(move), what, price));
