@@ -60,12 +60,6 @@ class Arena(Games):
         styles = (*map(_style_of, bots), _UNLESS_FORCED if self.skip_forced else _ALWAYS)
         return np.frombuffer(bytearray().join(each.tobytes() for each in styles), scripts.STYLE)
 
-    def advance(self) -> None:
-        """Play until every game is over or waits for the learner."""
-        self.run_scripts()
-        while self.ask_bots():
-            self.run_scripts()
-
     def run_scripts(self) -> None:
         """Play the scripted and skipped moves that are due, and bring `waiting` up to date."""
         autoplay.run_scripts(

@@ -45,7 +45,7 @@ class Turns:
     @property
     def rules(self) -> Rules:
         """The rules of the first position. Where tables differ, use `view(i).rules`."""
-        return self._tables[self._rows[0]]
+        return self._tables[int(self._rows[0])]
 
     @cached_property
     def players(self) -> int:

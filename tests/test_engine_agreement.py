@@ -86,7 +86,9 @@ def test_the_arena_plays_as_single_games_do(seed):
     seating = [len(bots) - 1, *rng.choices(range(len(bots)), k=rules.players - 1)]
     arena = Arena([rules], bots, seed)
     arena.start(arena.rows, np.array([seating]))
-    arena.advance()
+    arena.run_scripts()
+    while arena.ask_bots():
+        arena.run_scripts()
     game = Game(rules, seed)
     while not game.over:
         game.play(bots[seating[game.to_move]].choose(game.view(game.to_move)))

@@ -12,7 +12,7 @@ from bhabhi_env._cli import main
 from bhabhi_env._files import shipped
 from bhabhi_training import Config
 from bhabhi_training._config import flattened
-from bhabhi_training._config_files import load, overridden
+from bhabhi_training._config_files import load, overridden, resumed
 
 TEXT = 'minutes = 3\n\n[rules]\npreset = "thulla"\nplayers = 5\n\n[ppo]\nclip = 0.1\n'
 
@@ -68,6 +68,21 @@ def test_a_bad_config_is_named(text, message, tmp_path):
 def test_a_config_made_in_python_is_checked_too():
     with pytest.raises(BhabhiError, match=r"ppo\.games"):
         Config(ppo=dataclasses.replace(Config().ppo, games=0))
+
+
+def test_editing_the_unused_minutes_keeps_a_runs_budget_in_steps():
+    first, used = Config(steps=10), Config(steps=20)
+    assert resumed(used, first, Config(steps=10, minutes=9), {}).steps == 20
+    assert resumed(used, first, None, {"minutes": 9}).steps == 0
+
+
+def test_running_out_of_memory_is_one_message(monkeypatch, capsys):
+    def exhausted(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("bhabhi_training._train.run_training", exhausted)
+    assert main(["train"]) == 2
+    assert "out of memory" in capsys.readouterr().err
 
 
 def test_overrides_reach_sections_and_rules():

@@ -75,7 +75,7 @@ def _writable_cache() -> Path | None:
     return None
 
 
-class _CompileNotice(event.Listener):
+class _CompileNotice(event.Listener):  # type: ignore[misc]
     """Says once, on standard error, why the first run pauses."""
 
     said = False
@@ -92,4 +92,4 @@ class _CompileNotice(event.Listener):
 
 
 _CACHE = _writable_cache()
-event.register("numba:compile", _CompileNotice())  # type: ignore[no-untyped-call]
+event.register("numba:compile", _CompileNotice())

@@ -121,7 +121,7 @@ class Config:
 
 def flattened(tables: Mapping[str, Any]) -> dict[str, Any]:
     """Nested tables as `{"ppo.clip": 0.2, ...}`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in tables.items():
         if isinstance(value, Mapping):
             flat |= {f"{key}.{inner}": item for inner, item in value.items()}

@@ -75,6 +75,8 @@ def resumed(
     that the run was first given counts.
     """
     edits = {} if given is None else differences(first_given, given)
+    if given is not None and given.steps:
+        edits.setdefault("steps", used.steps)  # in a file, unlike a flag, `minutes` leaves it be
     config = overridden(overridden(used, edits), overrides)
     before = flattened(used.to_dict())
     for key, value in differences(used, config).items():

@@ -51,8 +51,8 @@ class Optimiser:
         self._square.lerp_(gradient.square(), 1 - _SQUARE_DECAY)
         direction = self._mean / first / (self._square / second).sqrt_().add_(_EPSILON)
         for places in self._matrices:
-            ahead = self._mean.take(places).lerp(gradient.take(places), 1 - self._momentum)
-            direction.put_(places, _MUON_SIZE * places.shape[2] ** 0.5 * _orthogonalised(ahead))
+            ahead = self._mean[places].lerp(gradient[places], 1 - self._momentum)
+            direction[places] = _MUON_SIZE * places.shape[2] ** 0.5 * _orthogonalised(ahead)
         self.flat -= learning_rate * direction
 
     def state(self) -> dict[str, Array]:

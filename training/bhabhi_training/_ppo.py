@@ -53,7 +53,7 @@ class PPO:
         self.network = Network({name: w.requires_grad_() for name, w in weights.items()}, TORCH)
         self.pool: list[Tensor] = []
         self.rivals = [self._rival(spec) for spec in config.league.rival_bots]
-        self._threads = ThreadPoolExecutor(cluster.threads, None, torch.set_num_threads, (1,))
+        self._threads = ThreadPoolExecutor(cluster.threads, "ppo", torch.set_num_threads, (1,))
 
     def start_from(self, weights: Mapping[str, Array]) -> None:
         for name, tensor in self.optimiser.named(self.optimiser.flat).items():
@@ -96,8 +96,8 @@ class PPO:
         games = -(-config.ppo.games // self.cluster.threads)
         snapshot = rival = None
         if self.pool:
-            weights = self.optimiser.named(self.pool[rng.integers(len(self.pool))])
-            snapshot = TorchBot(Network(weights, TORCH), "snapshot")
+            earlier = self.optimiser.named(self.pool[rng.integers(len(self.pool))])
+            snapshot = TorchBot(Network(earlier, TORCH), "snapshot")
         if self.rivals:
             rival = self.rivals[rng.integers(len(self.rivals))]._reseeded(int(rng.integers(2**63)))
         arena = _league.new_round(config, games, snapshot, rival, rng)
@@ -151,7 +151,7 @@ class PPO:
         slots = unseen - unseen % 52 + inputs.slots.reshape(-1)[unseen]
         logits = self.network.beliefs(suits).flatten(0, 1).index_select(0, slots)
         # With the groups first, torch's softmax is several times faster.
-        log_probs = logits.T.contiguous().log_softmax(0)
+        log_probs: Tensor = logits.T.contiguous().log_softmax(0)
         return -log_probs.gather(0, labels[unseen].long()[None]).sum() / max(len(unseen), 1)
 
     def _take_snapshot(self, number: int) -> None:
