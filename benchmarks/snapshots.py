@@ -8,10 +8,10 @@ equal. The opponents always see everything that a seat may.
 
 import argparse
 
-from bhabhi_env import Turns, evaluate, load_bot
-from bhabhi_env._bots.base import Bot
+from report.rates import Forgetful
+
+from bhabhi_env import evaluate, load_bot
 from bhabhi_env._bots.levels import LEVELS, at_level
-from bhabhi_env._kernels.replay import conceal_one
 from bhabhi_env._kernels.state import NO_DISCARDS, NO_HISTORY, NO_KNOWN, NO_VOIDS
 
 SEED = 505
@@ -23,19 +23,6 @@ REQUESTS = {
     "with `voids`": NO_HISTORY | NO_KNOWN | NO_DISCARDS,
     "bare: `counts` and `trick`": NO_HISTORY | NO_KNOWN | NO_DISCARDS | NO_VOIDS,
 }
-
-
-class Forgetful(Bot):
-    _skips_forced = True
-
-    def __init__(self, bot, missing):
-        self.bot, self.missing = bot, missing
-
-    def choose_batch(self, batch):
-        sights = batch._sights.copy()
-        for row in range(batch.size):
-            conceal_one(sights[row : row + 1], self.missing)
-        return self.bot.choose_batch(Turns(batch._tables, sights, batch._log, batch._rows))
 
 
 def lost(bot, games):

@@ -2,6 +2,7 @@
 
 from bhabhi_env import Bot, Turns, evaluate, load_bot
 from bhabhi_env._kernels import state
+from bhabhi_env._kernels.replay import conceal_one
 
 GAMES = 20_000
 SEED = 1225  # used for nothing but this page
@@ -23,5 +24,7 @@ class Forgetful(Bot):
         self.bot, self.missing = load_bot(spec), missing
 
     def choose_batch(self, batch):
-        views = [batch.view(row)._without(self.missing) for row in range(batch.size)]
-        return self.bot.choose_batch(Turns._of(views))
+        sights = batch._sights.copy()
+        for row in range(batch.size):
+            conceal_one(sights[row : row + 1], self.missing)
+        return self.bot.choose_batch(Turns(batch._tables, sights, batch._log, batch._rows))

@@ -72,7 +72,7 @@ def search():
 
 
 def duels():
-    return _lines("duels.py", "--duels", "1000")
+    return _lines("duels.py", "--duels", "400")
 
 
 def _lines(script, *arguments):
