@@ -6,29 +6,47 @@ python scripts/ship.py runs/champion [--force]
 import argparse
 import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from bhabhi_env import _checkpoint, evaluate
 
 GAMES = 20_000
+PANEL = ("random", "tips", "counter", "champion")  # real tables hold weak players and strong
 SEED = 2**41  # deals for this choice alone, so that no reported figure is measured on them
+
+
+def is_better(run: Path) -> bool:
+    """Whether it loses less than the champion, by the geometric mean over the panel."""
+    ratio = 1.0
+    for opponent in PANEL:
+        new, old = (evaluate(bot, opponent, games=GAMES, seed=SEED) for bot in (run, "champion"))
+        print(f"against {opponent}: {new.loss_rate:.2%}, and the champion {old.loss_rate:.2%}")
+        ratio *= (new.loss_rate + 1 / GAMES) / (old.loss_rate + 1 / GAMES)
+    return ratio < 1
+
+
+def stages_before(notes: dict[str, Any]) -> list[dict[str, Any]]:
+    """The training of each network that this one was started from, the first one first."""
+    init = notes["config"]["init"]
+    if not init:
+        return []
+    earlier = _checkpoint.load_network(
+        _checkpoint.champion_path() if init == "champion" else Path(init)
+    )[1]
+    return [*(earlier.get("earlier_training") or stages_before(earlier)), earlier["training"]]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Ship a run's network as the champion.")
     parser.add_argument("run", type=Path)
-    parser.add_argument("--force", action="store_true", help="skip the match")
+    parser.add_argument("--force", action="store_true", help="skip the comparison")
     args = parser.parse_args()
     network, notes = _checkpoint.load_network(args.run)
-    if not args.force:
-        result = evaluate(args.run, "champion", games=GAMES, seed=SEED)
-        print(result)
-        if result.interval[1] >= result.chance:
-            sys.exit("It is not clearly better, so the champion stays.")
-    earlier = Path(notes["config"]["init"])
-    if notes["config"]["init"] and earlier.exists():
-        notes["earlier_training"] = _checkpoint.load_network(earlier)[1]["training"]
+    if not args.force and not is_better(args.run):
+        sys.exit("It is no better, so the champion stays.")
+    notes["earlier_training"] = stages_before(notes)
     weights = {name: tensor.astype(np.float16) for name, tensor in network.weights.items()}
     _checkpoint.save(_checkpoint.champion_path(), weights, **notes)
     print(f"Wrote {_checkpoint.champion_path()}. Now run: make results")

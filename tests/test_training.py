@@ -138,7 +138,7 @@ def test_the_champions_league_covers_every_table_and_no_held_out_style():
         assert len(np.unique(scripted["lead_rank"])) > 50
         assert not any(scripted[name].any() for name in ("middle", "shadow", "shown"))
         assert (scripted["lead_short"] >= 0).all()
-    for name in ("default", "champion-base", "champion"):
+    for name in ("default", "champion-base", "champion-league", "champion"):
         assert not set(_config_files.load(name).league.script_names) & set(HELD_OUT_STYLES)
 
 

@@ -98,8 +98,8 @@ def _exploit(figures):
     return f"""## How exploitable it is
 
 `bhabhi exploit BOT --threads 1` trains a best response from the target's own weights. A copy of the
-target would lose 25%. The second row shows what the same budget finds in a weaker network. A larger
-budget may find more.
+target would lose 25%. The second row shows that the method finds a weaker network's faults with less
+than that budget. A larger budget may find more.
 
 {_table(["target", "minutes", "moves", "the best response loses"], rows)}"""
 
@@ -127,7 +127,7 @@ def _learning(figures):
 
 ![The champion's loss rate against the moves that it has learned from](images/learning-curve.png)
 
-Each point is 2,000 games on deals of the trainer's own.
+Each point is 2,000 games on deals of the trainer's own. Dotted lines part the stages.
 
 ### What each idea is worth
 
@@ -169,9 +169,13 @@ A player who follows the tips gains most by changing their **{best}**. This is `
 def _plot(path, notes):
     figure = Figure(figsize=(7, 3.6), layout="constrained")
     axes, before, lines = figure.subplots(), 0, {}
-    for stage in filter(None, (notes.get("earlier_training"), notes["training"])):
+    for stage in (*notes["earlier_training"], notes["training"]):
         if before:
-            axes.axvline(before / 1e6, color="grey", linestyle=":", label="second stage begins")
+            axes.axvline(
+                before / 1e6,
+                color="grey",
+                linestyle=":",
+            )
         for point in stage["curve"]:
             for name, lost in point["loss_rates"].items():
                 lines.setdefault(name, []).append(((before + point["moves"]) / 1e6, 100 * lost))
