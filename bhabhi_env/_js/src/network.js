@@ -1,5 +1,5 @@
 // The forward pass: a port of _network.py, and Stable-Baselines3's layers round it.
-import { HAND } from "python:_kernels.layout";
+import { HAND, LED_SUIT } from "python:_kernels.layout";
 import { MODEL } from "export:";
 import { suitOf } from "./cards.js";
 import { features } from "./features.js";
@@ -47,6 +47,21 @@ function network(stored) {
   };
 }
 
+/** A port of `sb3.Extractor`: scores relative to the mean of the playable cards. */
+function extractor(stored) {
+  const outputs = network(stored);
+  return (seen) => {
+    const held = [...Array(52).keys()].filter((card) => seen[HAND + card]);
+    const following = held.filter((card) => seen[LED_SUIT + suitOf(card)]);
+    const playable = following.length ? following : held;
+    const raw = outputs(seen);
+    const centre = playable.reduce((sum, card) => sum + raw[card], 0) / (playable.length || 1);
+    const scores = raw.slice().fill(0, 0, 52);
+    for (const move of [...playable, 52]) scores[move] = raw[move] - centre;
+    return scores;
+  };
+}
+
 function sequence(stored) {
   const steps = stored.map((step) =>
     typeof step === "string" ? ACTIVATIONS[step] : new Linear(step),
@@ -57,7 +72,7 @@ function sequence(stored) {
 
 function actorCritic(stored) {
   const extractors = stored.extractors.map((own) =>
-    own ? network(own) : (seen) => Float32Array.from(seen),
+    own ? extractor(own) : (seen) => Float32Array.from(seen),
   );
   const [policy, value] = [sequence(stored.policy), sequence(stored.value)];
   return (seen) => {
