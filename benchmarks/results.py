@@ -4,7 +4,7 @@ python benchmarks/results.py            what is missing, or was measured on anot
 python benchmarks/results.py tables     these sections, again
 
 Figures are kept in docs/results.json, and the runs that they need in runs/results/. From nothing
-it takes about 75 minutes on two cores.
+it takes about 80 minutes on two cores.
 """
 
 import argparse

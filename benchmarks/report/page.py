@@ -98,8 +98,8 @@ def _exploit(figures):
     return f"""## How exploitable it is
 
 `bhabhi exploit BOT --threads 1` trains a best response from the target's own weights. A copy of the
-target would lose 25%. The second row shows that the method finds a weaker network's faults with less
-than that budget. A larger budget may find more.
+target would lose 25%. The second row shows what the same budget finds in a weaker network. A larger
+budget, or a second thread, may find more.
 
 {_table(["target", "minutes", "moves", "the best response loses"], rows)}"""
 

@@ -34,12 +34,11 @@ def two_minute_network():
 
 
 def exploit():
-    return _best_response("champion", f"against-{champion_id()}", minutes=15)
+    return _best_response("champion", f"against-{champion_id()}")
 
 
 def control():
-    """If a smaller budget finds this network's weakness, the champion's budget is enough."""
-    return _best_response(two_minute_network(), "against-default-0", minutes=6)
+    return _best_response(two_minute_network(), "against-default-0")
 
 
 def _default_run(seed):
@@ -61,8 +60,8 @@ def _default_run(seed):
     }
 
 
-def _best_response(target, name, minutes):
+def _best_response(target, name):
     arguments = ["exploit", target, "--out", str(RUNS / name), "--resume", "--threads", "1"]
-    arguments += ["--minutes", str(minutes), "--games", str(GAMES), "--json"]
+    arguments += ["--minutes", "15", "--games", str(GAMES), "--json"]
     report = json.loads(subprocess.check_output([*COMMAND, *arguments]))
     return {key: report[key] for key in ("games", "loss_rate", "interval", "moves", "seconds")}
