@@ -161,7 +161,8 @@ Both were asked in the same positions, from the champion's games against `counte
 {_table(["when", "how often it", "`champion`", "`tips`", "positions"], rows)}
 
 A player who follows the tips gains most by changing their **{best}**. This is `tips` against
-`counter`, with the champion making one kind of move for it:
+`counter`, with the champion making one kind of move for it. The habits work together, so one alone
+can do harm.
 
 {_table(["the champion chooses", "games lost"], coached)}"""
 
