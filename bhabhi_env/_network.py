@@ -62,7 +62,7 @@ def features(observations: Array) -> Features:
         np.zeros((n, kernel.TABLE_FEATURES), np.float32),
         np.empty((n, 52), np.int64),
     )
-    kernel.derive(np.require(observations, np.int8, ("C", "W")), *out)
+    kernel.derive(np.require(observations, np.int8, ("C", "W")), *out, np.zeros(1, kernel.WORK))
     return out
 
 

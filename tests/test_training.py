@@ -1,6 +1,7 @@
 """The trainer learns, and its parts compute what they should."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 import time
 
 import numba
@@ -50,6 +51,17 @@ def test_numpy_and_torch_give_the_same_outputs():
         strict=True,
     ):
         np.testing.assert_allclose(ours, theirs, atol=1e-3, rtol=1e-5)
+
+
+def test_features_are_the_same_from_many_threads_at_once():
+    from bhabhi_env._kernels.features import derive
+
+    observations = positions(Rules(5), size=16).observations
+    expected = features(observations).suits
+    with ThreadPoolExecutor(64) as threads:
+        for found in threads.map(features, [observations] * 2000):
+            np.testing.assert_array_equal(found.suits, expected)
+    assert not derive.targetoptions["_nrt"]  # so it cannot allocate, and use memory once freed
 
 
 def test_the_network_treats_all_suits_alike():

@@ -9,7 +9,7 @@ and the rest.
 import numpy as np
 
 from bhabhi_env._kernels.bits import DECK, Array, at_least, count, highest, lowest, size, suit_cards
-from bhabhi_env._kernels.jit import allocating_kernel, inner_kernel
+from bhabhi_env._kernels.jit import inner_kernel, kernel
 from bhabhi_env._kernels.layout import (
     COUNT_BITS,
     COUNTS,
@@ -66,12 +66,18 @@ WORK = np.dtype(
 )
 
 
-@allocating_kernel
+@kernel
 def derive(
-    observations: Array, suits: Array, cards: Array, groups: Array, table: Array, slots: Array
+    observations: Array,
+    suits: Array,
+    cards: Array,
+    groups: Array,
+    table: Array,
+    slots: Array,
+    scratch: Array,
 ) -> None:
     """Fill zeroed arrays. `slots` gives each card's place among the 52 renumbered ones."""
-    work = np.zeros(1, WORK)[0]
+    work = scratch[0]  # the caller's: Numba would free an array of ours with its record in use
     for index in range(len(observations)):
         seen = observations[index]
         _read(seen, work)
