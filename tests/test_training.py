@@ -1,8 +1,8 @@
 """The trainer learns, and its parts compute what they should."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numba
 import numpy as np
