@@ -16,7 +16,7 @@ import positions
 
 from bhabhi_env import encode, load_bot
 from bhabhi_env._bots.policy import softmax
-from bhabhi_training._onnx import export_bot
+from bhabhi_training._export.onnx import export_bot
 
 TOLERANCE = 1e-3
 

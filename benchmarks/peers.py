@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from bhabhi_env._errors import require
+from bhabhi_env._base.errors import require
 
 
 def steps_per_second(play: Callable[[], int], seconds: float) -> float:

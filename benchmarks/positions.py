@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bhabhi_env import Game, View
-from bhabhi_env._positions import sample_games
+from bhabhi_env._bots.positions import sample_games
 
 
 def games(count: int, seed: int = 0) -> Iterator[Game]:

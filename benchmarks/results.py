@@ -16,7 +16,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 from report import ideas, page, strength, style, trained
 
-from bhabhi_env import _checkpoint
+from bhabhi_env._networks import checkpoint
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 FIGURES = DOCS / "results.json"
@@ -66,7 +66,7 @@ def main():
     if stale(figures):
         print(f"The page still needs: {', '.join(stale(figures))}")
         return
-    notes = _checkpoint.load(_checkpoint.champion_path())[1]
+    notes = checkpoint.load(checkpoint.champion_path())[1]
     page.write(DOCS, {name: section["figures"] for name, section in figures.items()}, notes)
     print(f"Wrote {DOCS / 'results.md'}")
 

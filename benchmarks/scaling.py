@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bhabhi_env import _checkpoint
+from bhabhi_env._networks import checkpoint
 
 
 def moves_per_second(processes, seconds):
@@ -22,7 +22,7 @@ def moves_per_second(processes, seconds):
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:  # as it is if the ranks' weights differ at a checkpoint
             sys.exit(done.stderr)
-        training = _checkpoint.load_network(out)[1]["training"]
+        training = checkpoint.load_network(out)[1]["training"]
     return training["moves"] / training["seconds"]
 
 

@@ -21,8 +21,8 @@ from sb3_contrib import MaskablePPO
 
 from bhabhi_env import evaluate
 from bhabhi_training import Config
-from bhabhi_training._cluster import Cluster
-from bhabhi_training._ppo import PPO
+from bhabhi_training._learn.ppo import PPO
+from bhabhi_training._run.cluster import Cluster
 
 OPPONENTS = ("random", "counter")
 GAMES, POINTS, SEED = 1_000, 5, 1_000_003

@@ -1,21 +1,21 @@
 """Bhabhi (Get Away, Thulla): the game, its environments, bots and evaluation."""
 
 from bhabhi_env import bhabhi_v0, cards, observation
-from bhabhi_env._batch import Batch
+from bhabhi_env._base.errors import BhabhiError, IllegalMove
+from bhabhi_env._base.version import __version__ as __version__
 from bhabhi_env._bots.base import Bot, BotError
-from bhabhi_env._dataset import RecordArrays, records_to_arrays
 from bhabhi_env._envs import registry as _registry  # noqa: F401
-from bhabhi_env._errors import BhabhiError, IllegalMove
 from bhabhi_env._evaluation.compare import Comparison, compare
 from bhabhi_env._evaluation.evaluate import Evaluation, evaluate
 from bhabhi_env._evaluation.ladder import Ladder, ladder
-from bhabhi_env._game import Game
-from bhabhi_env._loading import load_bot
-from bhabhi_env._record_files import read_records
-from bhabhi_env._rules import Rules
-from bhabhi_env._turns import Turns
-from bhabhi_env._version import __version__ as __version__
-from bhabhi_env._view import View
+from bhabhi_env._game.batch import Batch
+from bhabhi_env._game.dataset import RecordArrays, records_to_arrays
+from bhabhi_env._game.game import Game
+from bhabhi_env._game.record_files import read_records
+from bhabhi_env._game.rules import Rules
+from bhabhi_env._game.turns import Turns
+from bhabhi_env._game.view import View
+from bhabhi_env._specs.loading import load_bot
 from bhabhi_env.observation import encode
 
 __all__ = [

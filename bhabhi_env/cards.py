@@ -6,7 +6,7 @@ rank 12 the ace. Move 52 takes the next hand.
 
 import numbers
 
-from bhabhi_env._errors import BhabhiError
+from bhabhi_env._base.errors import BhabhiError
 
 __all__ = ["RANKS", "RANK_NAMES", "SUITS", "SUIT_NAMES", "TAKE", "name", "parse", "text"]
 

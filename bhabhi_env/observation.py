@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from bhabhi_env import cards
-from bhabhi_env._errors import BhabhiError
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import BhabhiError
+from bhabhi_env._game.view import View
 from bhabhi_env._kernels import encoder, layout
-from bhabhi_env._kernels.bits import MOVES, Array
-from bhabhi_env._view import View
+from bhabhi_env._kernels.bits import MOVES
 
 __all__ = ["HIGH", "SHAPES", "SIZE", "SLICES", "VERSION", "decode", "encode", "split"]
 

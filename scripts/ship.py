@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from bhabhi_env import _checkpoint, evaluate
+from bhabhi_env import evaluate
+from bhabhi_env._networks import checkpoint
 
 GAMES = 20_000
 PANEL = ("random", "tips", "counter", "champion")  # real tables hold weak players and strong
@@ -32,8 +33,8 @@ def stages_before(notes: dict[str, Any]) -> list[dict[str, Any]]:
     init = notes["config"]["init"]
     if not init:
         return []
-    earlier = _checkpoint.load_network(
-        _checkpoint.champion_path() if init == "champion" else Path(init)
+    earlier = checkpoint.load_network(
+        checkpoint.champion_path() if init == "champion" else Path(init)
     )[1]
     return [*(earlier.get("earlier_training") or stages_before(earlier)), earlier["training"]]
 
@@ -43,13 +44,13 @@ def main() -> None:
     parser.add_argument("run", type=Path)
     parser.add_argument("--force", action="store_true", help="skip the comparison")
     args = parser.parse_args()
-    network, notes = _checkpoint.load_network(args.run)
+    network, notes = checkpoint.load_network(args.run)
     if not args.force and not is_better(args.run):
         sys.exit("It is no better, so the champion stays.")
     notes["earlier_training"] = stages_before(notes)
     weights = {name: tensor.astype(np.float16) for name, tensor in network.weights.items()}
-    _checkpoint.save(_checkpoint.champion_path(), weights, **notes)
-    print(f"Wrote {_checkpoint.champion_path()}. Now run: make results")
+    checkpoint.save(checkpoint.champion_path(), weights, **notes)
+    print(f"Wrote {checkpoint.champion_path()}. Now run: make results")
 
 
 if __name__ == "__main__":

@@ -6,10 +6,10 @@ import random
 from pathlib import Path
 
 from bhabhi_env import Game, Rules, cards
+from bhabhi_env._game.rules import CHOICES, PRESETS, SWITCHES
 from bhabhi_env._kernels import state
 from bhabhi_env._protocol.position import request_for, snapshot_of, turns
 from bhabhi_env._protocol.request import KEYS
-from bhabhi_env._rules import CHOICES, PRESETS, SWITCHES
 from random_games import random_game, random_rules
 
 DATA = Path(__file__).parent / "data"

@@ -1,7 +1,7 @@
 """Seeded random rules, positions and play, shared by the engine's tests."""
 
 from bhabhi_env import Game, Rules
-from bhabhi_env._rules import CHOICES, SWITCHES
+from bhabhi_env._game.rules import CHOICES, SWITCHES
 
 PRESETS = ("getaway", "bhaabi", "thulla", "punjab")
 

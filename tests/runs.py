@@ -10,7 +10,7 @@ import time
 import psutil
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from bhabhi_env import _checkpoint
+from bhabhi_env._networks import checkpoint
 
 TINY = {
     "steps": 6000,
@@ -25,14 +25,14 @@ TINY = {
 
 
 def weights(folder):
-    tensors, _ = _checkpoint.load(folder / "model.safetensors")
+    tensors, _ = checkpoint.load(folder / "model.safetensors")
     return {name: tensor.tobytes() for name, tensor in tensors.items()}
 
 
 def tally(folder):
     """How far the run's last checkpoint is; zeros if there is none yet."""
     state = folder / "state.safetensors"
-    return _checkpoint.load(state)[1]["run"] if state.exists() else {"updates": 0, "moves": 0}
+    return checkpoint.load(state)[1]["run"] if state.exists() else {"updates": 0, "moves": 0}
 
 
 def curve(folder, tag):

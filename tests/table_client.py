@@ -8,8 +8,8 @@ from websockets.sync.client import connect
 
 from bhabhi_env import load_bot
 from bhabhi_env._cli.serve import compile_kernels
-from bhabhi_env._table import mount
-from bhabhi_env._table.limits import Limits
+from bhabhi_env._web.table import mount
+from bhabhi_env._web.table.limits import Limits
 from browser import serving
 
 PATIENCE = 60  # seconds; only a failing test waits so long

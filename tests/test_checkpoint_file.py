@@ -7,8 +7,10 @@ import pytest
 import safetensors
 import safetensors.numpy
 
-from bhabhi_env import Batch, BhabhiError, _checkpoint, _files, load_bot
-from bhabhi_env._network import shapes
+from bhabhi_env import Batch, BhabhiError, load_bot
+from bhabhi_env._base import files
+from bhabhi_env._networks import checkpoint
+from bhabhi_env._networks.suits import shapes
 
 
 @pytest.fixture
@@ -19,7 +21,7 @@ def tensors():
 
 @pytest.fixture
 def path(tmp_path, tensors):
-    _checkpoint.save(tmp_path / "model.safetensors", tensors, config={"width": 8})
+    checkpoint.save(tmp_path / "model.safetensors", tensors, config={"width": 8})
     return tmp_path / "model.safetensors"
 
 
@@ -30,7 +32,7 @@ def assert_refused(path, message):
 
 
 def test_it_loads_as_it_was_saved(path, tensors):
-    loaded, notes = _checkpoint.load(path)
+    loaded, notes = checkpoint.load(path)
     np.testing.assert_equal(loaded, tensors)
     assert notes == {"config": {"width": 8}, "format": 1, "observation_version": 0}
     assert list(path.parent.iterdir()) == [path]
@@ -81,7 +83,7 @@ def test_other_versions(path, tensors, change, message):
     ],
 )
 def test_tensors_that_are_no_network(path, tensors, change, message):
-    _checkpoint.save(path, {k: v for k, v in (tensors | change).items() if v is not None})
+    checkpoint.save(path, {k: v for k, v in (tensors | change).items() if v is not None})
     assert_refused(path, message)
 
 
@@ -98,11 +100,11 @@ def test_saving_waits_for_a_reader_as_windows_needs(path, tensors, monkeypatch):
         replace(new, old)
 
     monkeypatch.setattr(os, "replace", busy)
-    monkeypatch.setattr(_files, "_PAUSES", (0, 0))
-    _checkpoint.save(path, tensors, note="new")
-    assert _checkpoint.load(path)[1]["note"] == "new"
+    monkeypatch.setattr(files, "_PAUSES", (0, 0))
+    checkpoint.save(path, tensors, note="new")
+    assert checkpoint.load(path)[1]["note"] == "new"
 
 
 def test_saving_where_there_is_no_folder(tmp_path, tensors):
     with pytest.raises(BhabhiError, match="cannot write"):
-        _checkpoint.save(tmp_path / "missing" / "model.safetensors", tensors)
+        checkpoint.save(tmp_path / "missing" / "model.safetensors", tensors)

@@ -10,7 +10,7 @@ import pytest
 
 import playthroughs
 from bhabhi_env import Batch, Game, Rules, bhabhi_v0, encode, load_bot
-from bhabhi_env._arena import Arena
+from bhabhi_env._bots.arena import Arena
 from bhabhi_env._bots.scripted import SCRIPTS
 from oracle import Oracle
 from random_games import PRESETS, hands_of, random_rules

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from bhabhi_env import Batch, Game, Rules, cards, load_bot
-from bhabhi_env._games import Games
+from bhabhi_env._game.games import Games
 from random_games import hands_of
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from bhabhi_env import Rules, observation
+from bhabhi_env._game.rules import OPTIONS
 from bhabhi_env._kernels import layout
-from bhabhi_env._rules import OPTIONS
 from random_games import PRESETS
 
 DOCS = Path(__file__).parents[1] / "docs"

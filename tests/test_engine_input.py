@@ -24,7 +24,7 @@ from bhabhi_env import (
     load_bot,
     observation,
 )
-from bhabhi_env._errors import require
+from bhabhi_env._base.errors import require
 from random_games import hands_of, play_randomly, random_game, random_rules
 
 ENDING = [["9H", "2D"], ["4H", "2C"], ["5H", "3C"]]

@@ -12,7 +12,7 @@ import pytest
 from bhabhi_env import BhabhiError, Bot, BotError, Game, Rules, evaluate, load_bot, read_records
 from bhabhi_env._cli import main
 from bhabhi_env._evaluation import match
-from bhabhi_env._games import Games
+from bhabhi_env._game.games import Games
 
 
 def lowest(view):

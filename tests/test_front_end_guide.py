@@ -14,7 +14,7 @@ import pytest
 import browser
 from bhabhi_env import Rules, load_bot
 from bhabhi_env._cli import main
-from bhabhi_env._rules import PRESETS
+from bhabhi_env._game.rules import PRESETS
 from node import program
 
 DOCS = Path(__file__).parents[1] / "docs"

@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 
 import browser
-from bhabhi_env import _checkpoint, load_bot
+from bhabhi_env import load_bot
 from bhabhi_env._cli import main
 from bhabhi_env._js import export_js
 from bhabhi_env._js.models import ACTIVATIONS
-from bhabhi_env._network import shapes
+from bhabhi_env._networks import checkpoint
+from bhabhi_env._networks.suits import shapes
 from bhabhi_env._protocol.values import MAX_HISTORY, MAX_VALUES
 from node import replies_in_node, run_node
 from protocol_requests import CASES, SNAPSHOT, SPELLINGS, check_case, spoilt, true_requests
@@ -33,7 +34,7 @@ def random_network(folder, dtype):
     """A small checkpoint in which every feature counts."""
     rng, path = np.random.default_rng(0), folder / "small.safetensors"
     tensors = {name: rng.normal(0, 0.15, shape) for name, shape in shapes(12, 2).items()}
-    _checkpoint.save(path, {name: tensor.astype(dtype) for name, tensor in tensors.items()})
+    checkpoint.save(path, {name: tensor.astype(dtype) for name, tensor in tensors.items()})
     return load_bot(path)
 
 

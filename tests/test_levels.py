@@ -6,7 +6,7 @@ import pytest
 
 from bhabhi_env import Batch, BhabhiError, Rules, evaluate, load_bot
 from bhabhi_env._bots.levels import LEVELS, SLIPS, at_level
-from bhabhi_env._bots.search import SearchBot
+from bhabhi_env._search.bot import SearchBot
 
 LEAD = {"rules": "punjab", "seat": 0, "hand": ["2S", "9H", "KD", "AC"], "counts": [4, 5, 6]}
 

@@ -14,13 +14,13 @@ from torch import nn
 
 from bhabhi_env import BhabhiError, BotError, encode, evaluate, load_bot, observation
 from bhabhi_env._bots.policy import NetworkBot, softmax
-from bhabhi_env._network import Network
-from bhabhi_env._positions import TABLES, sample_games
+from bhabhi_env._bots.positions import TABLES, sample_games
+from bhabhi_env._networks.suits import Network
 from bhabhi_env._protocol.position import view_of
 from bhabhi_env._protocol.request import read
 from bhabhi_training import export_onnx
-from bhabhi_training._model import fresh_weights
-from bhabhi_training._onnx import export_bot
+from bhabhi_training._export.onnx import export_bot
+from bhabhi_training._models.suits import fresh_weights
 
 
 @pytest.fixture(scope="module")

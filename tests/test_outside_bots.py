@@ -13,7 +13,7 @@ import browser
 from bhabhi_env import BhabhiError, BotError, Game, Rules, evaluate, load_bot
 from bhabhi_env._bots.outside import TIMEOUT_SETTING
 from bhabhi_env._cli import main
-from bhabhi_env._serve.app import create_app
+from bhabhi_env._web.app import create_app
 
 VIEW = Game(Rules(2), 0, [["2H", "9S"], ["3H", "4S"]], leader=0).view(0)
 SCRIPT = """\

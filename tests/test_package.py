@@ -13,11 +13,12 @@ ROOT = Path(__file__).parents[1]
 USE = """
 import json, sys
 import bhabhi_env
-from bhabhi_env import _checkpoint, _files
-network, _ = _checkpoint.load_network(_checkpoint.champion_path())
+from bhabhi_env._networks import checkpoint
+from bhabhi_env._base import files
+network, _ = checkpoint.load_network(checkpoint.champion_path())
 light = not {"torch", "fastapi", "matplotlib"} & set(sys.modules)
-configs = sorted(path.name for path in _files.shipped("configs").iterdir())
-print(json.dumps([bhabhi_env.__file__, str(_checkpoint.champion_path()), light, configs]))
+configs = sorted(path.name for path in files.shipped("configs").iterdir())
+print(json.dumps([bhabhi_env.__file__, str(checkpoint.champion_path()), light, configs]))
 """
 
 

@@ -17,13 +17,13 @@ from bhabhi_env import Bot, Game, Rules, cards, encode, load_bot
 from bhabhi_env._bots.levels import LEVELS
 from bhabhi_env._bots.scripted import SCRIPTS
 from bhabhi_env._cli import main
+from bhabhi_env._game.rules import CHOICES, PRESETS
 from bhabhi_env._kernels import state
 from bhabhi_env._protocol import values, wire
 from bhabhi_env._protocol.messages import RequestError
 from bhabhi_env._protocol.position import request_for, view_of
 from bhabhi_env._protocol.request import KEYS, RULE_KEYS, read
 from bhabhi_env._protocol.spelling import parse_card
-from bhabhi_env._rules import CHOICES, PRESETS
 from protocol_requests import (
     CASES,
     SNAPSHOT,

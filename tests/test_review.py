@@ -7,7 +7,7 @@ from fastapi.testclient import TestClient
 
 from bhabhi_env import load_bot
 from bhabhi_env._cli import main
-from bhabhi_env._review import Reviewer, seat_names
+from bhabhi_env._search.review import Reviewer, seat_names
 from table_client import table_app
 
 # Leading the heart gets seat 0 away for certain. The club is picked up again, and loses.

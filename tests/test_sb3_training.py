@@ -11,8 +11,8 @@ from bhabhi_env import BhabhiError, evaluate, load_bot
 from bhabhi_env._bots.policy import softmax
 from bhabhi_env._cli import main
 from bhabhi_training import train
-from bhabhi_training._cluster import Cluster
-from bhabhi_training._config import Config
+from bhabhi_training._run.cluster import Cluster
+from bhabhi_training._run.config import Config
 from bhabhi_training.sb3._learner import Sb3Learner
 from test_sb3 import positions
 

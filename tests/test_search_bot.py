@@ -10,10 +10,10 @@ import threadpoolctl
 
 from bhabhi_env import Batch, BhabhiError, Game, Rules, cards, encode, load_bot
 from bhabhi_env._bots.policy import NetworkBot
-from bhabhi_env._bots.search import with_search
 from bhabhi_env._kernels import state
 from bhabhi_env._search import budget, lookahead
 from bhabhi_env._search.advisor import Advisor, one_thread
+from bhabhi_env._search.bot import with_search
 from bhabhi_env._search.budget import Budget, Clock
 from bhabhi_env._search.deals import Dealer
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from bhabhi_env import Game, Rules, View, cards
+from bhabhi_env._game.packing import pile_cards
 from bhabhi_env._kernels import state
 from bhabhi_env._search.deals import Dealer
-from bhabhi_env._state import pile_cards
 
 TABLES = [
     Rules(),

@@ -7,13 +7,13 @@ from collections import Counter
 import pytest
 
 from bhabhi_env import Game, Rules, load_bot
+from bhabhi_env._game.packing import pile_cards
 from bhabhi_env._kernels import state
 from bhabhi_env._kernels.duel import NO_MOVE
 from bhabhi_env._search import solver as solver_module
 from bhabhi_env._search.budget import Budget, Clock
 from bhabhi_env._search.deals import Dealer
 from bhabhi_env._search.solver import Solver
-from bhabhi_env._state import pile_cards
 
 
 class BruteForce:

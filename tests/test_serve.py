@@ -11,10 +11,10 @@ import pytest
 
 import browser
 from bhabhi_env import load_bot
-from bhabhi_env._bots.search import SearchBot
 from bhabhi_env._cli import main
 from bhabhi_env._protocol import wire
-from bhabhi_env._serve.app import create_app
+from bhabhi_env._search.bot import SearchBot
+from bhabhi_env._web.app import create_app
 from protocol_requests import CASES, SNAPSHOT, check_case, spoilt, true_requests
 
 ORIGIN = "http://localhost:5173"

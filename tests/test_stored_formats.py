@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from bhabhi_env import Game, encode, load_bot, read_records
-from bhabhi_training import _config_files, train
+from bhabhi_training import train
+from bhabhi_training._run import config_files
 from runs import tally
 
 STORED = Path(__file__).parent / "data" / "format1"
@@ -26,7 +27,7 @@ def test_records_replay_and_a_checkpoint_gives_the_same_outputs():
 
 
 def test_a_config_reads_the_same():
-    config = _config_files.load(STORED / "config.toml")
+    config = config_files.load(STORED / "config.toml")
     assert (config.network.width, config.rules.take_hand, config.ppo.games) == (8, True, 24)
 
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from bhabhi_env import Game, cards
 from bhabhi_env._cli import main
-from bhabhi_env._table import match
+from bhabhi_env._web.table import match
 from browser import chromium, serving
 from table_client import table_app
 from table_page import DESKTOP, PHONE, Listener, Visitor, named_cards

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from bhabhi_env import Game, cards
-from bhabhi_env._table import match
+from bhabhi_env._web.table import match
 from table_client import open_table, play_out
 
 SEED = 987_654_321

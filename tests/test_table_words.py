@@ -5,9 +5,9 @@ import random
 import pytest
 
 from bhabhi_env import Game, Rules, cards
-from bhabhi_env._rules import PRESETS
-from bhabhi_env._table.events import events_between
-from bhabhi_env._table.words import HOUSE_RULES, rules_in_words, whose_turn, why_not
+from bhabhi_env._game.rules import PRESETS
+from bhabhi_env._web.table.events import events_between
+from bhabhi_env._web.table.words import HOUSE_RULES, rules_in_words, whose_turn, why_not
 
 NAMES = ["Ann", "Ben", "Cy"]
 

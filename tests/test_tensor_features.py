@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from bhabhi_env import _network, encode
-from bhabhi_env._positions import TABLES, sample_games
+from bhabhi_env import encode
+from bhabhi_env._bots.positions import TABLES, sample_games
+from bhabhi_env._networks import suits
 from bhabhi_env.observation import split
-from bhabhi_training._tensor_features import features
+from bhabhi_training._models.tensor_features import features
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +16,7 @@ def games():
 
 def assert_twins(observations):
     ours = features(torch.from_numpy(observations))
-    for name, expected in _network.features(observations)._asdict().items():
+    for name, expected in suits.features(observations)._asdict().items():
         found = getattr(ours, name).numpy()
         assert found.dtype == expected.dtype
         np.testing.assert_allclose(found, expected, atol=2e-5, err_msg=name)

@@ -10,16 +10,20 @@ import pytest
 import torch
 from numba.core import event
 
-from bhabhi_env import Batch, Rules, _checkpoint, evaluate, load_bot, observation
-from bhabhi_env._arena import LEARNER
+from bhabhi_env import Batch, Rules, evaluate, load_bot, observation
+from bhabhi_env._bots.arena import LEARNER
 from bhabhi_env._bots.scripted import HELD_OUT_STYLES
 from bhabhi_env._cli import main
 from bhabhi_env._kernels import experience, scripts
-from bhabhi_env._network import Network, features, multiply_adds
-from bhabhi_training import Config, _config_files, _league, _rollout, train
-from bhabhi_training._model import TorchBot, on_torch
-from bhabhi_training._optimiser import Optimiser
-from bhabhi_training._ppo import PPO
+from bhabhi_env._networks import checkpoint
+from bhabhi_env._networks.suits import Network, features, multiply_adds
+from bhabhi_training import Config, train
+from bhabhi_training._learn import league as _league
+from bhabhi_training._learn import rollout as _rollout
+from bhabhi_training._learn.optimiser import Optimiser
+from bhabhi_training._learn.ppo import PPO
+from bhabhi_training._models.suits import TorchBot, on_torch
+from bhabhi_training._run import config_files
 from runs import TINY, curve, tally, weights
 
 
@@ -82,11 +86,11 @@ def test_the_network_treats_all_suits_alike():
 
 
 def test_the_champion_is_small_and_matches_its_config():
-    tensors, notes = _checkpoint.load(_checkpoint.champion_path())
+    tensors, notes = checkpoint.load(checkpoint.champion_path())
     network = Network(tensors)
     assert {tensor.dtype for tensor in tensors.values()} == {np.dtype(np.float16)}
     assert multiply_adds(network.width, network.blocks) <= 2_000_000
-    assert Config.from_dict(notes["config"]) == _config_files.load("champion")
+    assert Config.from_dict(notes["config"]) == config_files.load("champion")
 
 
 def test_advantages_follow_each_seats_own_decisions():
@@ -140,7 +144,7 @@ def test_thinning_keeps_the_expected_weight_of_every_move():
 
 
 def test_the_champions_league_covers_every_table_and_no_held_out_style():
-    config, rng = _config_files.load("champion-base"), np.random.default_rng(0)
+    config, rng = config_files.load("champion-base"), np.random.default_rng(0)
     arenas = [_league.new_round(config, 256, None, None, rng) for _ in range(8)]
     assert {rules.players for arena in arenas for rules in arena.tables} == set(range(2, 13))
     for arena in arenas:
@@ -151,7 +155,7 @@ def test_the_champions_league_covers_every_table_and_no_held_out_style():
         assert not any(scripted[name].any() for name in ("middle", "shadow", "shown"))
         assert (scripted["lead_short"] >= 0).all()
     for name in ("default", "champion-base", "champion-league", "champion"):
-        assert not set(_config_files.load(name).league.script_names) & set(HELD_OUT_STYLES)
+        assert not set(config_files.load(name).league.script_names) & set(HELD_OUT_STYLES)
 
 
 def test_a_rollout_holds_choices_partial_views_and_labels_for_unseen_cards_only():

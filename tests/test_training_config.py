@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from bhabhi_env import BhabhiError, Rules
+from bhabhi_env._base.files import shipped
 from bhabhi_env._cli import main
-from bhabhi_env._files import shipped
 from bhabhi_training import Config
-from bhabhi_training._config import flattened
-from bhabhi_training._config_files import load, overridden, resumed
+from bhabhi_training._run.config import flattened
+from bhabhi_training._run.config_files import load, overridden, resumed
 
 TEXT = 'minutes = 3\n\n[rules]\npreset = "thulla"\nplayers = 5\n\n[ppo]\nclip = 0.1\n'
 
@@ -80,7 +80,7 @@ def test_running_out_of_memory_is_one_message(monkeypatch, capsys):
     def exhausted(*_):
         raise MemoryError
 
-    monkeypatch.setattr("bhabhi_training._train.run_training", exhausted)
+    monkeypatch.setattr("bhabhi_training._train.launch.run_training", exhausted)
     assert main(["train"]) == 2
     assert "out of memory" in capsys.readouterr().err
 
@@ -125,7 +125,7 @@ def test_a_mistake_exits_with_one_message_and_writes_nothing(
 
 @pytest.mark.parametrize(
     ("library", "user", "config"),
-    [("torch", "_train", "default"), ("sb3_contrib", "sb3._learner", "sb3")],
+    [("torch", "_train.launch", "default"), ("sb3_contrib", "sb3._learner", "sb3")],
 )
 def test_a_missing_extra_gives_the_command_that_installs_it(
     library, user, config, monkeypatch, capsys

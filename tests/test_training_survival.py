@@ -12,8 +12,9 @@ import pytest
 import tomli_w
 
 from bhabhi_env import BhabhiError, load_bot
-from bhabhi_training import _config_files, train
-from bhabhi_training._ppo import PPO
+from bhabhi_training import train
+from bhabhi_training._learn.ppo import PPO
+from bhabhi_training._run import config_files
 from runs import (
     TINY,
     contents,
@@ -143,7 +144,7 @@ def test_a_run_can_be_made_longer_and_records_what_it_used(out):
     train(TINY, out, overrides={"ppo.clip": 0.3}, quiet=True)
     train(TINY, out, resume=True, overrides={"steps": 8000}, quiet=True)
     assert tally(out)["moves"] >= 8000
-    used = _config_files.load(out / "config.toml")
+    used = config_files.load(out / "config.toml")
     assert (used.steps, used.ppo.clip) == (8000, 0.3)
     launches = json.loads((out / "launches.json").read_text())["launches"]
     assert [launch["changes"] for launch in launches] == [{"ppo.clip": 0.3}, {"steps": 8000}]

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from bhabhi_env import Rules
 from bhabhi_env._bots.scripted import SCRIPTS
+from bhabhi_env._game.rules import PRESETS
 from bhabhi_env._kernels.state import NO_HISTORY
-from bhabhi_env._rules import PRESETS
 from report.rates import Forgetful, rate
 from report.trained import two_minute_network
 

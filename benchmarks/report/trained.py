@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from bhabhi_env import _checkpoint
+from bhabhi_env._networks import checkpoint
 from report.rates import GAMES, rate
 
 RUNS = Path(__file__).resolve().parents[2] / "runs" / "results"
@@ -18,7 +18,7 @@ COMMAND = [sys.executable, "-m", "bhabhi_env"]
 
 
 def champion_id():
-    tensors, _ = _checkpoint.load(_checkpoint.champion_path())
+    tensors, _ = checkpoint.load(checkpoint.champion_path())
     data = b"".join(tensors[name].tobytes() for name in sorted(tensors))
     return hashlib.sha256(data).hexdigest()[:12]
 
@@ -55,7 +55,7 @@ def _default_run(seed):
     half = len(memory) // 2
     return rate(out) | {
         "seed": seed,
-        "moves": _checkpoint.load_network(out)[1]["training"]["moves"],
+        "moves": checkpoint.load_network(out)[1]["training"]["moves"],
         "peak_mb": [max(memory[:half]), max(memory[half:])],
     }
 

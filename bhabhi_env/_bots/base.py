@@ -6,11 +6,11 @@ from typing import Any, Self
 import numpy as np
 
 from bhabhi_env import cards
-from bhabhi_env._errors import BhabhiError
-from bhabhi_env._games import as_actions
-from bhabhi_env._kernels.bits import Array
-from bhabhi_env._turns import Turns
-from bhabhi_env._view import View
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import BhabhiError
+from bhabhi_env._game.games import as_actions
+from bhabhi_env._game.turns import Turns
+from bhabhi_env._game.view import View
 
 
 class BotError(BhabhiError):

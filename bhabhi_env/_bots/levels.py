@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import BhabhiError, unknown
 from bhabhi_env._bots.base import Bot
 from bhabhi_env._bots.policy import NetworkBot
-from bhabhi_env._errors import BhabhiError, unknown
-from bhabhi_env._kernels.bits import TAKE, Array
-from bhabhi_env._state import random_states
-from bhabhi_env._turns import Turns
+from bhabhi_env._game.packing import random_states
+from bhabhi_env._game.turns import Turns
+from bhabhi_env._kernels.bits import TAKE
 
 SLIPS = {"easy": 0.7, "medium": 0.35, "hard": 0.13, "expert": 0.0}  # the share of moves
 LEVELS = tuple(SLIPS)

@@ -12,7 +12,7 @@ import sys
 import urllib.parse
 from typing import Protocol
 
-from bhabhi_env._errors import BhabhiError
+from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._protocol import wire
 
 SECONDS_TO_EXIT = 1.0

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from bhabhi_env import observation
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import BhabhiError, require
 from bhabhi_env._bots.base import BotError
 from bhabhi_env._bots.policy import PolicyBot
-from bhabhi_env._checkpoint import check_observation_version
-from bhabhi_env._errors import BhabhiError, require
-from bhabhi_env._kernels.bits import MOVES, Array
-from bhabhi_env._network import ILLEGAL
+from bhabhi_env._kernels.bits import MOVES
+from bhabhi_env._networks.checkpoint import check_observation_version
+from bhabhi_env._networks.suits import ILLEGAL
 
 FORMAT = 1
 INPUTS = {"observation": observation.SIZE, "mask": MOVES}  # float32, (batch, width)

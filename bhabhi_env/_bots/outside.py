@@ -13,15 +13,15 @@ from typing import Any
 import numpy as np
 
 from bhabhi_env import cards
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._bots.base import Bot, BotError, on_turn
 from bhabhi_env._bots.links import Link, LinkError, Program, Server
-from bhabhi_env._errors import BhabhiError
-from bhabhi_env._kernels.bits import Array
+from bhabhi_env._game.turns import Turns
+from bhabhi_env._game.view import View
 from bhabhi_env._protocol import wire
 from bhabhi_env._protocol.position import request_for
 from bhabhi_env._protocol.spelling import parse_move
-from bhabhi_env._turns import Turns
-from bhabhi_env._view import View
 
 TIMEOUT_SETTING = "BHABHI_BOT_TIMEOUT"
 TIMEOUT = 30.0  # seconds for one reply

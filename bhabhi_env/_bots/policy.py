@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from bhabhi_env._base.arrays import Array
 from bhabhi_env._bots.base import Bot
-from bhabhi_env._kernels.bits import Array
-from bhabhi_env._network import Network, features
-from bhabhi_env._turns import Turns
+from bhabhi_env._game.turns import Turns
+from bhabhi_env._networks.suits import Network, features
 
 _CHUNK = 512  # positions in one forward pass: small enough to stay in the processor's cache
 

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from bhabhi_env._base.arrays import Array
 from bhabhi_env._bots.base import Bot, on_turn
+from bhabhi_env._game.packing import random_states
+from bhabhi_env._game.turns import Turns
+from bhabhi_env._game.view import View
 from bhabhi_env._kernels import scripts
-from bhabhi_env._kernels.bits import Array
-from bhabhi_env._state import random_states
-from bhabhi_env._turns import Turns
-from bhabhi_env._view import View
 
 
 def style(kind: int = scripts.WEIGHED, **weights: float) -> Array:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from bhabhi_env import __version__
-from bhabhi_env._errors import BhabhiError, unknown
+from bhabhi_env._base.errors import BhabhiError, unknown
 
 COMMANDS = {
     "train": "train a network by self-play",

@@ -4,9 +4,9 @@ import argparse
 import contextlib
 import sys
 
-from bhabhi_env._loading import load_bot
 from bhabhi_env._protocol import answer, wire
 from bhabhi_env._protocol.messages import RequestError
+from bhabhi_env._specs.loading import load_bot
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

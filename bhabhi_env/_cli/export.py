@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from bhabhi_env._errors import BhabhiError, require
+from bhabhi_env._base.errors import BhabhiError, require
 from bhabhi_env._js import export_js
-from bhabhi_env._loading import load_bot
+from bhabhi_env._specs.loading import load_bot
 
 _FORMATS = {".onnx": "onnx", ".js": "js", ".mjs": "js"}
 
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
         if kind == "js":
             written = export_js(bot, path)
         else:
-            require("bhabhi_training._onnx", "train,onnx").export_bot(bot, path)
+            require("bhabhi_training._export.onnx", "train,onnx").export_bot(bot, path)
             written = [path]
     for file in written:
         print(f"Wrote {file} ({file.stat().st_size:,} bytes)")

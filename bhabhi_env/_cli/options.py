@@ -5,8 +5,8 @@ import json
 import tomllib
 from typing import Any
 
-from bhabhi_env._errors import BhabhiError
-from bhabhi_env._rules import PRESETS, Rules
+from bhabhi_env._base.errors import BhabhiError
+from bhabhi_env._game.rules import PRESETS, Rules
 
 
 def add_rules(parser: argparse.ArgumentParser, settable: str = "a rule option") -> None:

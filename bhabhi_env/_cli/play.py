@@ -9,18 +9,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bhabhi_env import cards
+from bhabhi_env._base.errors import BhabhiError, IllegalMove, whole_number
+from bhabhi_env._base.files import write_atomically
 from bhabhi_env._bots.base import Bot, BotError
 from bhabhi_env._bots.levels import LEVELS, at_level
 from bhabhi_env._cli import options
-from bhabhi_env._errors import BhabhiError, IllegalMove, whole_number
-from bhabhi_env._files import write_atomically
-from bhabhi_env._game import Game
-from bhabhi_env._loading import load_bot
+from bhabhi_env._game.game import Game
+from bhabhi_env._game.record import GameRecord
+from bhabhi_env._game.view import View
 from bhabhi_env._protocol.spelling import parse_move
-from bhabhi_env._record import GameRecord
-from bhabhi_env._table import events, hints, words
-from bhabhi_env._table.players import BOT_NAMES
-from bhabhi_env._view import View
+from bhabhi_env._specs.loading import load_bot
+from bhabhi_env._web.table import events, hints, words
+from bhabhi_env._web.table.players import BOT_NAMES
 
 _HELP = "Type a card (TH, 10h, ten of hearts), or hint, counts, rules, help or quit."
 

@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bhabhi_env import cards
+from bhabhi_env._base.errors import BhabhiError, whole_number
 from bhabhi_env._cli import options
-from bhabhi_env._errors import BhabhiError, whole_number
-from bhabhi_env._game import Game
-from bhabhi_env._loading import load_bot
-from bhabhi_env._record_files import read_records
-from bhabhi_env._review import SAMPLES, Grade, Reviewer, costliest, seat_names
-from bhabhi_env._table.words import rules_title
+from bhabhi_env._game.game import Game
+from bhabhi_env._game.record_files import read_records
+from bhabhi_env._search.review import SAMPLES, Grade, Reviewer, costliest, seat_names
+from bhabhi_env._specs.loading import load_bot
+from bhabhi_env._web.table.words import rules_title
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,14 +5,14 @@ import contextlib
 import re
 import socket
 
+from bhabhi_env._base.errors import BhabhiError, require, whole_number
 from bhabhi_env._bots.base import Bot
 from bhabhi_env._bots.levels import LEVELS, at_level, without_search
 from bhabhi_env._bots.policy import PolicyBot
 from bhabhi_env._cli import options
-from bhabhi_env._errors import BhabhiError, require, whole_number
-from bhabhi_env._game import Game
-from bhabhi_env._loading import load_bot
+from bhabhi_env._game.game import Game
 from bhabhi_env._protocol.position import request_for, snapshot_of
+from bhabhi_env._specs.loading import load_bot
 
 SECONDS_TO_FINISH = 3  # for open requests, on the way out
 LARGEST_FRAME = 65_536  # bytes read from a WebSocket before the table's own, lower limit applies
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     uvicorn = require("uvicorn", "serve")
-    create_app = require("bhabhi_env._serve.app", "serve").create_app
+    create_app = require("bhabhi_env._web.app", "serve").create_app
     origins = [_origin(text) for text in args.allow_origin]
     rules = options.rules(args)
     with load_bot(args.bot, args.seed) as bot, _listen(args.host, args.port) as listener:

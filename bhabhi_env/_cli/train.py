@@ -4,9 +4,9 @@ import argparse
 from typing import Any
 
 from bhabhi_env import evaluate
+from bhabhi_env._base.errors import require, whole_number
 from bhabhi_env._bots.scripted import YARDSTICKS
 from bhabhi_env._cli import measuring, options
-from bhabhi_env._errors import require, whole_number
 
 _FLAGS = ("rules", "players", "seed", "minutes", "steps", "threads", "device", "init")
 
@@ -51,7 +51,7 @@ def overrides(args: argparse.Namespace) -> dict[str, Any]:
 
 def run(args: argparse.Namespace) -> None:
     games = whole_number("--games", args.games, 0)
-    trainer = require("bhabhi_training._train", "train")
+    trainer = require("bhabhi_training._train.launch", "train")
     with measuring.bots_printing_to_stderr():
         done = trainer.run_training(args.config, args.out, args.resume, overrides(args))
     if not done.cluster.is_chief:

@@ -10,12 +10,13 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from bhabhi_env import cards, observation
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import BhabhiError, IllegalMove, unknown
 from bhabhi_env._envs import render
-from bhabhi_env._errors import BhabhiError, IllegalMove, unknown
-from bhabhi_env._game import Game
+from bhabhi_env._game.game import Game
+from bhabhi_env._game.rules import RulesLike, as_rules
 from bhabhi_env._kernels import encoder, engine, state
-from bhabhi_env._kernels.bits import MOVES, Array
-from bhabhi_env._rules import RulesLike, as_rules
+from bhabhi_env._kernels.bits import MOVES
 
 _INT8 = np.dtype(np.int8)
 _STATE_HIGH = np.concatenate([observation.HIGH, np.full(state.SEATS * 52, 2, np.int8)])

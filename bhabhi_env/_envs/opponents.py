@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._bots.base import Bot
-from bhabhi_env._errors import BhabhiError
-from bhabhi_env._kernels.bits import Array
-from bhabhi_env._loading import BotLike, load_bot
+from bhabhi_env._specs.loading import BotLike, load_bot
 
 Opponents = Any  # a bot or a model; a pool, `{bot: weight}`; or a list of either, clockwise
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageEnhance
 
+from bhabhi_env._base.arrays import Array
 from bhabhi_env._envs import sprites
 from bhabhi_env._envs.scene import Scene, Seat
-from bhabhi_env._kernels.bits import Array
 
 WIDTH, HEIGHT = 1024, 704  # multiples of 16, as video encoders like
 

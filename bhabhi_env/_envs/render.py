@@ -6,11 +6,11 @@ A `Game` is drawn with every hand face up. A `View` is drawn with only what its 
 from collections.abc import Sequence
 
 from bhabhi_env import cards
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import BhabhiError, unknown
 from bhabhi_env._envs.scene import Seat, scene_of
-from bhabhi_env._errors import BhabhiError, unknown
-from bhabhi_env._game import Game
-from bhabhi_env._kernels.bits import Array
-from bhabhi_env._view import View
+from bhabhi_env._game.game import Game
+from bhabhi_env._game.view import View
 
 MODES = ("ansi", "human", "rgb_array")
 FPS = 2

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bhabhi_env import cards
-from bhabhi_env._game import Game
-from bhabhi_env._view import Moves, View
+from bhabhi_env._game.game import Game
+from bhabhi_env._game.view import Moves, View
 
 
 @dataclass(frozen=True)

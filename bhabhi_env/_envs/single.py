@@ -6,15 +6,16 @@ import gymnasium
 import numpy as np
 
 from bhabhi_env import cards
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import BhabhiError, IllegalMove
 from bhabhi_env._envs import render
 from bhabhi_env._envs.opponents import Opponents
 from bhabhi_env._envs.solo import Solo, observation_space
-from bhabhi_env._errors import BhabhiError, IllegalMove
-from bhabhi_env._game import Game
-from bhabhi_env._games import as_actions
-from bhabhi_env._kernels.bits import MOVES, Array
-from bhabhi_env._rules import RulesLike, as_rules
-from bhabhi_env._view import View
+from bhabhi_env._game.game import Game
+from bhabhi_env._game.games import as_actions
+from bhabhi_env._game.rules import RulesLike, as_rules
+from bhabhi_env._game.view import View
+from bhabhi_env._kernels.bits import MOVES
 
 
 class BhabhiEnv(gymnasium.Env[Array, Any]):

@@ -8,19 +8,20 @@ import numpy as np
 from gymnasium import spaces
 
 from bhabhi_env import observation
-from bhabhi_env._arena import IDLE, Arena
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import BhabhiError, IllegalMove, whole_number
+from bhabhi_env._bots.arena import IDLE, Arena
 from bhabhi_env._envs.opponents import Member, Opponents, load_lineup
 from bhabhi_env._envs.render import render
-from bhabhi_env._errors import BhabhiError, IllegalMove, whole_number
-from bhabhi_env._game import Game
+from bhabhi_env._game.game import Game
+from bhabhi_env._game.packing import pile_cards, random_states
+from bhabhi_env._game.record import GameRecord
+from bhabhi_env._game.rules import Rules
+from bhabhi_env._game.view import View
 from bhabhi_env._kernels import scripts
 from bhabhi_env._kernels import solo as kernel
-from bhabhi_env._kernels.bits import MOVES, Array
+from bhabhi_env._kernels.bits import MOVES
 from bhabhi_env._kernels.state import NOBODY
-from bhabhi_env._record import GameRecord
-from bhabhi_env._rules import Rules
-from bhabhi_env._state import pile_cards, random_states
-from bhabhi_env._view import View
 
 VERSION_MARK = "bhabhi_observation_version"
 _MAX_DEALS = 1_000  # in search of one in which the learner moves

@@ -8,14 +8,15 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import BhabhiError, unknown, whole_number
 from bhabhi_env._envs import render
 from bhabhi_env._envs.opponents import Opponents
 from bhabhi_env._envs.single import BhabhiEnv
 from bhabhi_env._envs.solo import Report, Solo, observation_space
-from bhabhi_env._errors import BhabhiError, unknown, whole_number
-from bhabhi_env._games import as_actions
-from bhabhi_env._kernels.bits import MOVES, Array
-from bhabhi_env._rules import RulesLike, as_rules
+from bhabhi_env._game.games import as_actions
+from bhabhi_env._game.rules import RulesLike, as_rules
+from bhabhi_env._kernels.bits import MOVES
 
 
 class BhabhiVectorEnv(VectorEnv[Array, Any, Array]):

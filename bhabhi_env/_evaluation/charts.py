@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bhabhi_env._errors import BhabhiError, require
+from bhabhi_env._base.errors import BhabhiError, require
+from bhabhi_env._base.files import replacing
 from bhabhi_env._evaluation.outputs import checked_output
 from bhabhi_env._evaluation.wording import describe_rules
-from bhabhi_env._files import replacing
 
 if TYPE_CHECKING:
     from bhabhi_env._evaluation.ladder import Ladder

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
 
-from bhabhi_env._errors import BhabhiError, unknown
+from bhabhi_env._base.errors import BhabhiError, unknown
 from bhabhi_env._evaluation.evaluate import Evaluation, Tally
 from bhabhi_env._evaluation.match import Match, Schedule, opened, opened_opponents, progress_bar
 from bhabhi_env._evaluation.statistics import Interval, Totals, critical_t
 from bhabhi_env._evaluation.wording import describe_opponents, describe_rules, with_interval
-from bhabhi_env._loading import BotLike
-from bhabhi_env._rules import RulesLike
+from bhabhi_env._game.rules import RulesLike
+from bhabhi_env._specs.loading import BotLike
 
 MEASURES = ("loss_rate", "mean_place")
 POWER = 0.8  # the chance that `more_games` would show a difference of the size seen

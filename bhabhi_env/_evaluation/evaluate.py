@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
+from bhabhi_env._base.arrays import Array
 from bhabhi_env._evaluation.match import (
     Keep,
     Match,
@@ -17,9 +18,8 @@ from bhabhi_env._evaluation.match import (
 from bhabhi_env._evaluation.recording import recorder
 from bhabhi_env._evaluation.statistics import Interval, Totals
 from bhabhi_env._evaluation.wording import describe_opponents, describe_rules, with_interval
-from bhabhi_env._kernels.bits import Array
-from bhabhi_env._loading import BotLike
-from bhabhi_env._rules import Rules, RulesLike
+from bhabhi_env._game.rules import Rules, RulesLike
+from bhabhi_env._specs.loading import BotLike
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bhabhi_env._errors import BhabhiError
+from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._evaluation import charts
 from bhabhi_env._evaluation.evaluate import Evaluation, Tally
 from bhabhi_env._evaluation.match import Match, Schedule, opened, progress_bar
 from bhabhi_env._evaluation.ratings import CrossTable
 from bhabhi_env._evaluation.statistics import Interval
-from bhabhi_env._loading import BotLike
-from bhabhi_env._rules import Rules, RulesLike
+from bhabhi_env._game.rules import Rules, RulesLike
+from bhabhi_env._specs.loading import BotLike
 
 
 class Rating(NamedTuple):

@@ -9,15 +9,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bhabhi_env._arena import IDLE, Arena
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import BhabhiError, whole_number
+from bhabhi_env._bots.arena import IDLE, Arena
 from bhabhi_env._bots.base import Bot, UserBot
 from bhabhi_env._bots.policy import PolicyBot
 from bhabhi_env._bots.scripted import ScriptedBot
-from bhabhi_env._errors import BhabhiError, whole_number
-from bhabhi_env._kernels.bits import Array
-from bhabhi_env._loading import BotLike, load_bot
-from bhabhi_env._rules import Rules, RulesLike, as_rules
-from bhabhi_env._state import random_states
+from bhabhi_env._game.packing import random_states
+from bhabhi_env._game.rules import Rules, RulesLike, as_rules
+from bhabhi_env._specs.loading import BotLike, load_bot
 
 # Streams of a seed that nothing else uses, so that no training run has met these deals.
 _DEALS, _SCRIPT_DICE, _BOT_SEEDS = (0xE7A1 << 48 | stream for stream in range(3))
@@ -157,7 +157,7 @@ def _gains_from_batches(bot: Bot) -> bool:
     if isinstance(bot, ScriptedBot | PolicyBot):
         return True
     from bhabhi_env._bots.outside import OutsideBot  # as in `load_bot`, only where they may be met
-    from bhabhi_env._bots.search import SearchBot
+    from bhabhi_env._search.bot import SearchBot
 
     looped = type(bot).choose_batch is Bot.choose_batch
     return not (looped or isinstance(bot, OutsideBot | SearchBot))

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from bhabhi_env._errors import BhabhiError
+from bhabhi_env._base.errors import BhabhiError
 
 
 def checked_output(name: str | os.PathLike[str], overwrite: bool) -> Path:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bhabhi_env._base.arrays import Array
 from bhabhi_env._evaluation.statistics import PRIOR_DEALS, critical_t
-from bhabhi_env._kernels.bits import Array
 
 POINTS = 400 / math.log(10)  # for each unit of log odds
 

@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterator
 
 from bhabhi_env import cards
+from bhabhi_env._base.files import replacing
 from bhabhi_env._evaluation.match import Keep, Match, Played
 from bhabhi_env._evaluation.outputs import checked_output
-from bhabhi_env._files import replacing
-from bhabhi_env._record import GameRecord
-from bhabhi_env._state import pile_cards
+from bhabhi_env._game.packing import pile_cards
+from bhabhi_env._game.record import GameRecord
 
 _TEXTS = [cards.text(move) for move in range(cards.TAKE + 1)]
 

@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from bhabhi_env._kernels.bits import Array
+from bhabhi_env._base.arrays import Array
 
 Interval = tuple[float, float]
 

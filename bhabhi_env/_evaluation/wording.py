@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from bhabhi_env._evaluation.statistics import Interval
-from bhabhi_env._rules import Rules
+from bhabhi_env._game.rules import Rules
 
 
 def describe_rules(rules: Rules) -> str:

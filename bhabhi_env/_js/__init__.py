@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from bhabhi_env._base.files import write_atomically
 from bhabhi_env._bots.base import Bot
-from bhabhi_env._files import write_atomically
 from bhabhi_env._js.bundle import bundle, source
 from bhabhi_env._js.models import describe
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from bhabhi_env import observation
-from bhabhi_env._version import __version__
+from bhabhi_env._base.version import __version__
 
 FORMAT = 1
 _IMPORT = re.compile(r'^import \{([^}]*)\} from "([^"]+)";\n', re.MULTILINE)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._bots.base import Bot
 from bhabhi_env._bots.levels import without_search
 from bhabhi_env._bots.policy import NetworkBot
-from bhabhi_env._errors import BhabhiError
 
 ACTIVATIONS = (
     *("Tanh", "ReLU", "ReLU6", "LeakyReLU", "ELU", "SELU", "CELU", "SiLU", "Mish", "Sigmoid"),

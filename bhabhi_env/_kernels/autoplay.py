@@ -1,6 +1,6 @@
 """Playing the scripted seats of many games without returning to Python."""
 
-from bhabhi_env._kernels.bits import Array
+from bhabhi_env._base.arrays import Array
 from bhabhi_env._kernels.engine import look
 from bhabhi_env._kernels.jit import kernel
 from bhabhi_env._kernels.many import forced_move, play_logged

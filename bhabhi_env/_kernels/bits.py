@@ -11,9 +11,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic as _intrinsic
 
+from bhabhi_env._base.arrays import Array
 from bhabhi_env._kernels.jit import inner_kernel
 
-Array = np.ndarray[Any, Any]
 intrinsic: Any = _intrinsic
 
 DECK = (1 << 52) - 1

@@ -7,7 +7,8 @@ up in proportion to the product of its cards' weights and none is ever rejected.
 
 import numpy as np
 
-from bhabhi_env._kernels.bits import DECK, Array, add, add_pile, below, count, random_bits, uniform
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._kernels.bits import DECK, add, add_pile, below, count, random_bits, uniform
 from bhabhi_env._kernels.jit import allocating_kernel, inner_kernel, kernel
 from bhabhi_env._kernels.state import HIDDEN, NO_DISCARDS, SEATS, Record
 

@@ -10,10 +10,10 @@ The search keeps its own stack, since Numba cannot cache recursive kernels safel
 
 import numpy as np
 
+from bhabhi_env._base.arrays import Array
 from bhabhi_env._kernels.bits import (
     DECK,
     SUIT,
-    Array,
     add,
     count,
     highest,

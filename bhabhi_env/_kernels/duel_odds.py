@@ -8,7 +8,8 @@ wins before any draw.
 
 import numpy as np
 
-from bhabhi_env._kernels.bits import DECK, Array, count, lowest, mix
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._kernels.bits import DECK, count, lowest, mix
 from bhabhi_env._kernels.duel import (
     DRAWS,
     GOES_ON,

@@ -1,6 +1,7 @@
 """The observation and the mask, from what one seat may know."""
 
-from bhabhi_env._kernels.bits import MOVES, Array, spread, suit_cards
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._kernels.bits import MOVES, spread, suit_cards
 from bhabhi_env._kernels.engine import look, moves_in_sight
 from bhabhi_env._kernels.jit import inner_kernel, kernel
 from bhabhi_env._kernels.layout import (

@@ -1,10 +1,10 @@
 """The part of a game that is not public: the deal, the hands and the draws."""
 
+from bhabhi_env._base.arrays import Array
 from bhabhi_env._kernels.bits import (
     ACE_OF_SPADES,
     DECK,
     TAKE,
-    Array,
     add,
     add_pile,
     below,

@@ -2,7 +2,8 @@
 
 import math
 
-from bhabhi_env._kernels.bits import MOVES, Array, lowest, size
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._kernels.bits import MOVES, lowest, size
 from bhabhi_env._kernels.encoder import encode, forget
 from bhabhi_env._kernels.engine import look
 from bhabhi_env._kernels.features import group_of

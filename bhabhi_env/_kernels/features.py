@@ -8,7 +8,8 @@ and the rest.
 
 import numpy as np
 
-from bhabhi_env._kernels.bits import DECK, Array, at_least, count, highest, lowest, size, suit_cards
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._kernels.bits import DECK, at_least, count, highest, lowest, size, suit_cards
 from bhabhi_env._kernels.jit import inner_kernel, kernel
 from bhabhi_env._kernels.layout import (
     COUNT_BITS,

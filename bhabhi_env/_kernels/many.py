@@ -1,6 +1,7 @@
 """Kernels that loop over many games. `history[row, i]` is the seat and the move of move `i`."""
 
-from bhabhi_env._kernels.bits import TAKE, Array, lowest, size
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._kernels.bits import TAKE, lowest, size
 from bhabhi_env._kernels.encoder import encode
 from bhabhi_env._kernels.engine import AT_RANDOM, deal, look, moves_of, play
 from bhabhi_env._kernels.jit import inner_kernel, kernel

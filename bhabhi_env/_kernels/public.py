@@ -3,10 +3,10 @@
 Nothing here reads another seat's hand, so a list of moves replays without the deal.
 """
 
+from bhabhi_env._base.arrays import Array
 from bhabhi_env._kernels.bits import (
     ACE_OF_SPADES,
     TAKE,
-    Array,
     add,
     add_pile,
     clear,

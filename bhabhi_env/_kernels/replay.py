@@ -2,15 +2,8 @@
 
 import numpy as np
 
-from bhabhi_env._kernels.bits import (
-    ACE_OF_SPADES,
-    DECK,
-    TAKE,
-    Array,
-    count,
-    size,
-    suit_cards,
-)
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._kernels.bits import ACE_OF_SPADES, DECK, TAKE, count, size, suit_cards
 from bhabhi_env._kernels.encoder import forget
 from bhabhi_env._kernels.engine import hide, reset
 from bhabhi_env._kernels.jit import inner_kernel, kernel

@@ -4,7 +4,8 @@ A rollout is a `GAME`, and a row of `values` that gets the viewer's expected rew
 next few decisions. The network is shown only the sight of the seat to move.
 """
 
-from bhabhi_env._kernels.bits import Array, size
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._kernels.bits import size
 from bhabhi_env._kernels.duel import LOST, WON, prospect
 from bhabhi_env._kernels.encoder import encode, forget
 from bhabhi_env._kernels.engine import AT_RANDOM, look, play

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from bhabhi_env._base.arrays import Array
 from bhabhi_env._kernels.bits import (
     DECK,
     TAKE,
-    Array,
     count,
     highest,
     lowest,

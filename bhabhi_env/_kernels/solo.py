@@ -1,7 +1,8 @@
 """Kernels for games in which a learner holds one seat, `seats[row]`, and bots hold the others."""
 
+from bhabhi_env._base.arrays import Array
 from bhabhi_env._kernels.autoplay import IDLE, LEARNER
-from bhabhi_env._kernels.bits import MOVES, Array, below, uniform
+from bhabhi_env._kernels.bits import MOVES, below, uniform
 from bhabhi_env._kernels.encoder import encode
 from bhabhi_env._kernels.engine import look
 from bhabhi_env._kernels.jit import kernel

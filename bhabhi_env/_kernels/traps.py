@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bhabhi_env._kernels.bits import Array, lowest, mix
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._kernels.bits import lowest, mix
 from bhabhi_env._kernels.duel import DRAWS, LOST, UNKNOWN, WON, distinct_moves, prospect
 from bhabhi_env._kernels.engine import AT_RANDOM, moves_of, play
 from bhabhi_env._kernels.jit import inner_kernel, kernel

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from bhabhi_env import cards
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._game.packing import as_pile, pack_rules
+from bhabhi_env._game.rules import Rules
 from bhabhi_env._kernels import state
-from bhabhi_env._kernels.bits import Array
 from bhabhi_env._protocol.messages import say
 from bhabhi_env._protocol.request import Request
-from bhabhi_env._rules import Rules
-from bhabhi_env._state import as_pile, pack_rules
 
 ALL_SUITS = 15
 

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from bhabhi_env import cards
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._game.rules import CHOICES, MAX_MOVES, Rules
+from bhabhi_env._game.view import View
 from bhabhi_env._kernels import replay, state
-from bhabhi_env._kernels.bits import ACE_OF_SPADES, Array
+from bhabhi_env._kernels.bits import ACE_OF_SPADES
 from bhabhi_env._protocol.facts import Facts, blank_sight, deal_sizes, misfit
 from bhabhi_env._protocol.messages import RequestError, refusal, say
 from bhabhi_env._protocol.request import Request
-from bhabhi_env._rules import CHOICES, MAX_MOVES, Rules
-from bhabhi_env._view import View
 
 MOST_TRIALS, MOST_TRIAL_MOVES = 200, 100_000  # bounds on the search for another deal
 

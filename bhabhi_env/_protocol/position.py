@@ -4,13 +4,13 @@ from collections import Counter
 from typing import Any
 
 from bhabhi_env import cards
+from bhabhi_env._game.view import Moves, View
 from bhabhi_env._kernels.bits import ACE_OF_SPADES
 from bhabhi_env._protocol.history import view_of_history
 from bhabhi_env._protocol.messages import RequestError, refusal, say
 from bhabhi_env._protocol.request import Request, read
 from bhabhi_env._protocol.snapshot import view_of_snapshot
 from bhabhi_env._protocol.values import MAX_HISTORY
-from bhabhi_env._view import Moves, View
 
 
 def view_of(request: Request) -> View:

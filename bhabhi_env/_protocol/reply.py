@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from bhabhi_env import cards
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._bots.base import Bot, BotError, blamed
 from bhabhi_env._bots.levels import SLIPS, dice, exclusive, slips, without_search
 from bhabhi_env._bots.policy import PolicyBot, softmax
-from bhabhi_env._errors import BhabhiError
+from bhabhi_env._game.packing import as_pile, pack_rules
+from bhabhi_env._game.view import View
 from bhabhi_env._kernels import state
-from bhabhi_env._kernels.bits import MOVES, Array
+from bhabhi_env._kernels.bits import MOVES
 from bhabhi_env._protocol.messages import RequestError, whole
 from bhabhi_env._protocol.position import allowed_moves, view_of
 from bhabhi_env._protocol.request import Request, read
 from bhabhi_env._protocol.values import check_limits
-from bhabhi_env._state import as_pile, pack_rules
-from bhabhi_env._view import View
 from bhabhi_env.observation import encode
 
 DECIMALS = 6

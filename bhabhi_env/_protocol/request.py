@@ -4,8 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from bhabhi_env import _rules
 from bhabhi_env._bots.levels import LEVELS
+from bhabhi_env._game.rules import (
+    CHOICES,
+    MAX_MOVES,
+    MAX_PLAYERS,
+    MAX_PLAYERS_ONE_DECK,
+    OPTIONS,
+    PRESETS,
+    Rules,
+)
 from bhabhi_env._protocol.messages import (
     LARGEST_WHOLE,
     clipped,
@@ -26,17 +34,16 @@ from bhabhi_env._protocol.values import (
     as_whole,
     needed,
 )
-from bhabhi_env._rules import Rules
 
 KEYS = (
     *("id", "rules", "seats", "seat", "hand", "history", "counts", "trick", "discards", "known"),
     *("voids", "drawn", "opening", "legal", "level", "seed"),
 )
-RULE_KEYS = ("preset", *_rules.OPTIONS)
+RULE_KEYS = ("preset", *OPTIONS)
 RULE_NUMBERS = {
-    "players": (2, _rules.MAX_PLAYERS),
+    "players": (2, MAX_PLAYERS),
     "decks": (1, 2),
-    "max_moves": (1, _rules.MAX_MOVES),
+    "max_moves": (1, MAX_MOVES),
 }
 
 Item = TypeVar("Item")
@@ -177,9 +184,9 @@ def _read_rules(given: dict[str, Any]) -> Rules:
     for field, entries in lists.items():
         if len(entries) != options.setdefault("players", len(entries)):
             raise refusal(field, "seat_count", players=options["players"], length=len(entries))
-        if not 2 <= len(entries) <= _rules.MAX_PLAYERS:
-            raise refusal(field, "table_size", limit=_rules.MAX_PLAYERS, length=len(entries))
-    most = _rules.MAX_PLAYERS_ONE_DECK
+        if not 2 <= len(entries) <= MAX_PLAYERS:
+            raise refusal(field, "table_size", limit=MAX_PLAYERS, length=len(entries))
+    most = MAX_PLAYERS_ONE_DECK
     if options.get("decks") == 1 and options.get("players", 0) > most:
         raise refusal("rules.decks", "one_deck", players=options["players"], limit=most)
     return Rules.preset(preset, **options)
@@ -189,18 +196,18 @@ def _read_options(rules: object) -> tuple[str, dict[str, Any]]:
     if isinstance(rules, Rules):
         rules = rules.to_dict()
     if isinstance(rules, str):
-        return as_choice(rules, "rules", "preset", _rules.PRESETS), {}
+        return as_choice(rules, "rules", "preset", PRESETS), {}
     if not isinstance(rules, Mapping):
         raise refusal("rules", "not_rules", value=show(rules))
     found = as_object(rules, "rules", RULE_KEYS, "rules.")
-    preset = as_choice(found.get("preset", "getaway"), "rules.preset", "preset", _rules.PRESETS)
+    preset = as_choice(found.get("preset", "getaway"), "rules.preset", "preset", PRESETS)
     options: dict[str, Any] = {}
-    for name in filter(found.__contains__, _rules.OPTIONS):
+    for name in filter(found.__contains__, OPTIONS):
         value, field = found[name], f"rules.{name}"
         if name in RULE_NUMBERS:
             options[name] = as_whole(value, field, *RULE_NUMBERS[name])
-        elif name in _rules.CHOICES:
-            options[name] = as_choice(value, field, f"{name} value", _rules.CHOICES[name])
+        elif name in CHOICES:
+            options[name] = as_choice(value, field, f"{name} value", CHOICES[name])
         else:
             options[name] = as_switch(value, field)
     return preset, options

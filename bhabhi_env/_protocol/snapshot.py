@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import TypeVar
 
 from bhabhi_env import cards
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._game.packing import as_pile
+from bhabhi_env._game.view import View
 from bhabhi_env._kernels import replay, state
-from bhabhi_env._kernels.bits import ACE_OF_SPADES, Array
+from bhabhi_env._kernels.bits import ACE_OF_SPADES
 from bhabhi_env._protocol.facts import Facts, blank_sight, deal_sizes, misfit
 from bhabhi_env._protocol.messages import RequestError, refusal, say
 from bhabhi_env._protocol.request import Request
-from bhabhi_env._state import as_pile
-from bhabhi_env._view import View
 
 Item = TypeVar("Item")
 Trick = Sequence[tuple[int, int]]

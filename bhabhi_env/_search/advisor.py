@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import threadpoolctl
 
+from bhabhi_env._base.arrays import Array
 from bhabhi_env._bots.policy import NetworkBot
 from bhabhi_env._kernels import layout, rollouts, state
-from bhabhi_env._kernels.bits import MOVES, Array
+from bhabhi_env._kernels.bits import MOVES
 from bhabhi_env._search.budget import Clock
 
 _CHUNK = 128  # positions between two looks at the clock

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from time import perf_counter
 
-from bhabhi_env._errors import BhabhiError
+from bhabhi_env._base.errors import BhabhiError
 
 _BUDGET = re.compile(r"(?P<samples>[0-9]+)|(?P<time>[0-9]+\.?[0-9]*|\.[0-9]+) ?(?P<unit>ms|s)")
 _USUAL_SECONDS, _USUAL_SAMPLES = 0.1, 100  # about the same work

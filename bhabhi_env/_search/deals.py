@@ -4,10 +4,10 @@ from typing import Any, cast
 
 import numpy as np
 
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._game.view import View
 from bhabhi_env._kernels import dealing, features, state
-from bhabhi_env._kernels.bits import Array
 from bhabhi_env._kernels.dealing import HOLDERS, UNLISTED
-from bhabhi_env._view import View
 
 _group_of = cast(Any, features.group_of).py_func  # compiled, it serves only other kernels
 _DOUBT = 0.02  # added to every belief, so that no fitting deal is ruled out

@@ -7,18 +7,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from bhabhi_env import cards
+from bhabhi_env._base.arrays import Array
 from bhabhi_env._bots.policy import NetworkBot, softmax
-from bhabhi_env._kernels.bits import Array
+from bhabhi_env._game.turns import Turns
+from bhabhi_env._game.view import View
 from bhabhi_env._kernels.duel import NO_MOVE
-from bhabhi_env._network import features
+from bhabhi_env._networks.suits import features
 from bhabhi_env._search.advisor import Advisor
 from bhabhi_env._search.budget import Clock
 from bhabhi_env._search.deals import Dealer
 from bhabhi_env._search.lookahead import LookAhead
 from bhabhi_env._search.solver import Solver
 from bhabhi_env._search.traps import find_trap
-from bhabhi_env._turns import Turns
-from bhabhi_env._view import View
 
 MOST_CANDIDATES = 5
 # A candidate trails the network's favourite by at most this many logits, divided by the number of

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from bhabhi_env._base.arrays import Array
 from bhabhi_env._kernels import duel, duel_odds
-from bhabhi_env._kernels.bits import Array
 from bhabhi_env._kernels.duel import NO_MOVE, UNKNOWN
 from bhabhi_env._search.budget import Clock
 

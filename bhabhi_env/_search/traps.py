@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bhabhi_env._base.arrays import Array
 from bhabhi_env._kernels import state, traps
-from bhabhi_env._kernels.bits import Array
 from bhabhi_env._kernels.duel import DRAWS, LOST, WON
 from bhabhi_env._search.advisor import Advisor, OutOfTime
 from bhabhi_env._search.solver import Solver

@@ -2,17 +2,17 @@
 
 from typing import TYPE_CHECKING, Any
 
-from bhabhi_env._errors import require
+from bhabhi_env._base.errors import require
 
 if TYPE_CHECKING:
     from bhabhi_training import sb3
-    from bhabhi_training._config import Config
-    from bhabhi_training._onnx import export_onnx
-    from bhabhi_training._train import train
+    from bhabhi_training._export.onnx import export_onnx
+    from bhabhi_training._run.config import Config
+    from bhabhi_training._train.launch import train
 
 __all__ = ["Config", "export_onnx", "sb3", "train"]
 
-_HOMES = {"Config": "_config", "export_onnx": "_onnx", "train": "_train"}
+_HOMES = {"Config": "_run.config", "export_onnx": "_export.onnx", "train": "_train.launch"}
 
 
 def __getattr__(name: str) -> Any:

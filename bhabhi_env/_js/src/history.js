@@ -3,7 +3,7 @@ import { SUIT_NAMES } from "python:cards";
 import { ACE_OF_SPADES } from "python:_kernels.bits";
 import { MUST_DRAW, NOBODY } from "python:_kernels.state";
 import { MOST_TRIAL_MOVES, MOST_TRIALS } from "python:_protocol.history";
-import { CHOICES, MAX_MOVES } from "python:_rules";
+import { CHOICES, MAX_MOVES } from "python:_game.rules";
 import { asPile, pileCards, range, sorted, suitOf, sum, text } from "./cards.js";
 import { dealSizes, hasPlayed, misfit } from "./facts.js";
 import { refusal, RequestError, say } from "./messages.js";

@@ -10,7 +10,7 @@ import {
   MAX_PLAYERS_ONE_DECK,
   MOVES_PER_DECK,
   OPTIONS,
-} from "python:_rules";
+} from "python:_game.rules";
 import { range } from "./cards.js";
 import { clipped, isAbsent, isObject, isWhole, refusal, say, show, unknown } from "./messages.js";
 import { parseCard, parseMove, parseSuit } from "./spelling.js";

@@ -7,10 +7,10 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from bhabhi_env import observation
-from bhabhi_env._errors import BhabhiError
+from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._kernels.bits import MOVES
-from bhabhi_env._network import ILLEGAL
-from bhabhi_training._module_bot import ModuleBot, frozen_copy
+from bhabhi_env._networks.suits import ILLEGAL
+from bhabhi_training._models.module_bot import ModuleBot, frozen_copy
 
 PARTS = (
     "pi_features_extractor",

@@ -12,12 +12,12 @@ from stable_baselines3.common.logger import Logger
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from bhabhi_env import Bot, load_bot
-from bhabhi_env._checkpoint import SB3_MODEL_FILE
-from bhabhi_env._errors import BhabhiError
-from bhabhi_env._files import replacing
-from bhabhi_env._kernels.bits import Array
-from bhabhi_training._cluster import Cluster
-from bhabhi_training._config import Config, flattened
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import BhabhiError
+from bhabhi_env._base.files import replacing
+from bhabhi_env._networks.checkpoint import SB3_MODEL_FILE
+from bhabhi_training._run.cluster import Cluster
+from bhabhi_training._run.config import Config, flattened
 from bhabhi_training.sb3._bot import Sb3Bot, copy_parts, snapshot
 from bhabhi_training.sb3._policy import Extractor, Policy
 from bhabhi_training.sb3._vec_env import VecEnv

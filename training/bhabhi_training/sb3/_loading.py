@@ -18,10 +18,10 @@ from stable_baselines3.common.torch_layers import MlpExtractor
 from torch import Tensor, nn
 
 from bhabhi_env import observation
-from bhabhi_env._checkpoint import check_observation_version
+from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._envs.solo import VERSION_MARK, observation_space
-from bhabhi_env._errors import BhabhiError
 from bhabhi_env._kernels.bits import MOVES
+from bhabhi_env._networks.checkpoint import check_observation_version
 from bhabhi_training.sb3._bot import PARTS, ActorCritic, Sb3Bot
 from bhabhi_training.sb3._policy import Extractor, Policy
 

@@ -11,10 +11,10 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from bhabhi_env import observation
-from bhabhi_env._errors import BhabhiError, whole_number
+from bhabhi_env._base.errors import BhabhiError, whole_number
 from bhabhi_env._kernels.bits import MOVES
-from bhabhi_env._network import Features, Network, layers
-from bhabhi_training._model import TORCH, fresh_weights, torch_features
+from bhabhi_env._networks.suits import Features, Network, layers
+from bhabhi_training._models.suits import TORCH, fresh_weights, torch_features
 
 
 class Extractor(BaseFeaturesExtractor):
@@ -88,7 +88,7 @@ def _playable(observations: Tensor) -> Tensor:
 
 def _features(observations: Tensor) -> Features:
     if torch.compiler.is_compiling() or torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
-        from bhabhi_training._tensor_features import features
+        from bhabhi_training._models.tensor_features import features
 
         return features(observations)
     return torch_features(observations.detach().to(torch.int8).cpu().numpy(), observations.device)

@@ -9,13 +9,14 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import base_vec_env
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import BhabhiError, whole_number
 from bhabhi_env._envs import render
 from bhabhi_env._envs.opponents import Opponents
 from bhabhi_env._envs.solo import Solo, observation_space
-from bhabhi_env._errors import BhabhiError, whole_number
-from bhabhi_env._games import as_actions
-from bhabhi_env._kernels.bits import MOVES, Array
-from bhabhi_env._rules import RulesLike, as_rules
+from bhabhi_env._game.games import as_actions
+from bhabhi_env._game.rules import RulesLike, as_rules
+from bhabhi_env._kernels.bits import MOVES
 
 
 class VecEnv(base_vec_env.VecEnv):

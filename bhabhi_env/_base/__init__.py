@@ -1,0 +1,1 @@
+"""What every part needs: errors, files, the array type and the version."""

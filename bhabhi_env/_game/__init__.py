@@ -1,0 +1,1 @@
+"""The game in Python: rules, one game, many games, what a seat sees, and records."""

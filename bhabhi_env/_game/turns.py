@@ -1,0 +1,99 @@
+"""What `choose_batch` is given: many positions, each as its seat to move sees it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import whole_number
+from bhabhi_env._game.rules import Rules
+from bhabhi_env._game.view import View
+from bhabhi_env._kernels import encoder, layout, state
+from bhabhi_env._kernels.bits import MOVES
+
+
+class Turns:
+    """Many positions, each seen from its seat to move. A `Batch` is one that can also step.
+
+    Evaluation and the environments give a bot only the positions in which it is to move, so
+    `size` changes from call to call. Those are copies, which stay as they are while play goes on.
+    """
+
+    def __init__(self, tables: Sequence[Rules], sights: Array, log: Array, rows: Array) -> None:
+        """Position `i` is `sights[i]`, with rules `tables[rows[i]]` and moves `log[i]`."""
+        self._tables, self._sights, self._log, self._rows = tables, sights, log, rows
+
+    @staticmethod
+    def _of(views: Sequence[View]) -> "Turns":
+        longest = max(len(view._history) for view in views)
+        padded = b"".join(view._history.ljust(longest, b"\xff") for view in views)
+        log = np.frombuffer(padded, np.int8).reshape(len(views), longest // 2, 2)
+        sights = np.frombuffer(bytearray().join(v._sight.tobytes() for v in views), state.SIGHT)
+        return Turns([view.rules for view in views], sights, log, np.arange(len(views)))
+
+    def _detached(self) -> "Turns":
+        """These positions, in an object from which no game can be reached."""
+        return self
+
+    @property
+    def size(self) -> int:
+        return len(self._rows)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @property
+    def rules(self) -> Rules:
+        """The rules of the first position. Where tables differ, use `view(i).rules`."""
+        return self._tables[int(self._rows[0])]
+
+    @cached_property
+    def players(self) -> int:
+        """The number of seats at the largest table."""
+        return self._largest("players")
+
+    @cached_property
+    def observations(self) -> Array:
+        """int8, `(size, observation.SIZE)`."""
+        return self._encoded[0]
+
+    @cached_property
+    def masks(self) -> Array:
+        """int8, `(size, 53)`: 1 for each legal move."""
+        return self._encoded[1]
+
+    @cached_property
+    def to_move(self) -> Array:
+        """The seat to move in each position."""
+        return self._sights["seat"].copy()
+
+    @cached_property
+    def history(self) -> Array:
+        """int8, `(size, max_moves, 2)`: the seat and the move of each move, padded with -1."""
+        held = self._log.shape[1]
+        padded = np.full((self.size, max(self._largest("max_moves"), held), 2), -1, np.int8)
+        padded[:, :held] = self._log
+        return padded
+
+    @cached_property
+    def lengths(self) -> Array:
+        """The number of moves in each row of `history`."""
+        return self._sights["public"]["moves"].astype(np.int64)
+
+    def view(self, index: int) -> View:
+        """Position `index` as a `View`."""
+        index = whole_number("the index of a game", index, -self.size, self.size - 1) % self.size
+        sight = self._sights[index : index + 1].copy()
+        moves = self._log[index, : sight["public"]["moves"][0]]
+        return View(self._tables[self._rows[index]], sight, moves.tobytes())
+
+    def _largest(self, option: str) -> int:
+        return int(self._sights["public"]["rules"][option].max())
+
+    @cached_property
+    def _encoded(self) -> tuple[Array, Array]:
+        observations = np.empty((self.size, layout.SIZE), np.int8)
+        masks = np.empty((self.size, MOVES), np.int8)
+        encoder.encode_all(self._sights, observations, masks)
+        return observations, masks

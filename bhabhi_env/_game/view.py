@@ -1,0 +1,147 @@
+"""What one seat may know."""
+
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+
+from bhabhi_env import cards
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._game.packing import members, pile_cards
+from bhabhi_env._game.rules import Rules
+from bhabhi_env._kernels import encoder, engine, state
+
+Moves = tuple[tuple[int, int], ...]
+PerSeat = tuple[tuple[int, ...], ...]
+
+_FIELDS = (
+    *("rules", "seat", "to_move", "hand", "legal_moves", "trick", "history", "counts"),
+    *("discards", "known", "voids", "places", "opening", "drawn"),
+)
+
+
+class View:
+    """All that one seat may know, and nothing more. Immutable; get one from `Game.view`.
+
+    In a view made from a snapshot, what was not sent is `None`.
+    """
+
+    rules: Rules
+    _sight: Array  # one SIGHT record, which this view owns
+    _history: bytes  # seat, move, seat, move, ...
+
+    def __init__(self, rules: Rules, sight: Array, history: bytes) -> None:
+        vars(self).update(rules=rules, _sight=sight.view(state.SIGHT), _history=history)
+
+    @cached_property
+    def seat(self) -> int:
+        return int(self._sight["seat"][0])
+
+    @cached_property
+    def to_move(self) -> int | None:
+        """`None` once the game is over, and while `hide_ace` hides the opener."""
+        seat = int(self._public["to_move"])
+        return None if seat == state.NOBODY else seat
+
+    @cached_property
+    def hand(self) -> tuple[int, ...]:
+        return tuple(pile_cards(self._sight["hand"][0]))
+
+    @cached_property
+    def legal_moves(self) -> tuple[int, ...]:
+        """Empty off turn."""
+        return tuple(members(engine.moves_in_sight_one(self._sight)))
+
+    @cached_property
+    def trick(self) -> Moves:
+        """The open trick, as `(seat, card)` pairs."""
+        seats, played = self._public["trick_seats"].tolist(), self._public["trick_cards"].tolist()
+        return tuple(zip(seats, played, strict=True))[: self._public["played"]]
+
+    @cached_property
+    def history(self) -> Moves | None:
+        """Every move so far, as `(seat, move)` pairs."""
+        if self._lacks(state.NO_HISTORY):
+            return None
+        return tuple(zip(self._history[::2], self._history[1::2], strict=True))
+
+    @cached_property
+    def counts(self) -> tuple[int | None, ...]:
+        """Cards held by each seat, or `None` where that is hidden."""
+        counts = self._per_seat("counts").tolist()
+        return tuple(None if count == state.HIDDEN else count for count in counts)
+
+    @cached_property
+    def discards(self) -> tuple[int, ...] | None:
+        if self._lacks(state.NO_DISCARDS):
+            return None
+        return tuple(pile_cards(self._public["discards"]))
+
+    @cached_property
+    def known(self) -> PerSeat | None:
+        """For each seat, the cards that everyone saw it pick up and that it still holds."""
+        if self._lacks(state.NO_KNOWN):
+            return None
+        return tuple(tuple(pile_cards(pile)) for pile in self._per_seat("known"))
+
+    @cached_property
+    def voids(self) -> PerSeat | None:
+        """For each seat, the suits of which it holds no card other than those in `known`."""
+        if self._lacks(state.NO_VOIDS):
+            return None
+        return tuple(tuple(members(suits)) for suits in self._per_seat("voids").tolist())
+
+    @cached_property
+    def places(self) -> tuple[int, ...]:
+        """The seats that got away, in order; at the end, all seats."""
+        return tuple(self._public["places"][: self._public["placed"]].tolist())
+
+    @cached_property
+    def opening(self) -> bool:
+        """Whether this is the first trick after a deal."""
+        return bool(self._public["opening"])
+
+    @cached_property
+    def drawn(self) -> int | None:
+        """The card that the seat to move drew and must lead, if any."""
+        card = int(self._public["drawn"])
+        return card if card >= 0 else None
+
+    @cached_property
+    def _public(self) -> state.Record:
+        return self._sight["public"][0]
+
+    def _per_seat(self, field: str) -> Array:
+        return np.asarray(self._public[field][: self.rules.players])
+
+    def _lacks(self, part: int) -> bool:
+        return bool(self._public["missing"] & part)
+
+    def _without(self, missing: int) -> "View":
+        """This view as a snapshot with these `NO_...` bits would give it."""
+        sight = self._sight.copy()
+        encoder.forget(sight[0], missing)
+        return View(self.rules, sight, b"" if missing & state.NO_HISTORY else self._history)
+
+    def _values(self) -> tuple[Any, ...]:
+        return tuple(getattr(self, name) for name in _FIELDS)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, View) and self._values() == other._values()
+
+    def __hash__(self) -> int:
+        return hash(self._values())
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"a View is immutable: cannot set {name}")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"a View is immutable: cannot delete {name}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return View, (self.rules, self._sight, self._history)
+
+    def __repr__(self) -> str:
+        hand = " ".join(map(cards.text, self.hand))
+        trick = " ".join(cards.text(card) for _, card in self.trick)
+        return f"<View of seat {self.seat}: hand [{hand}], trick [{trick}], counts {self.counts}>"

@@ -1,0 +1,1 @@
+"""Networks without torch: their interface, their architectures and their checkpoints."""

@@ -1,0 +1,30 @@
+"""The table at which people play: rooms over WebSockets, and the page in static/.
+
+`events` and `words` need no web server, and the terminal uses them too.
+"""
+
+from typing import TYPE_CHECKING
+
+from bhabhi_env._game.rules import RulesLike, as_rules
+from bhabhi_env._specs.loading import BotLike, load_bot
+from bhabhi_env._web.table.limits import Limits
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
+
+def mount(
+    app: "FastAPI",
+    bot: BotLike,
+    rules: RulesLike | None = None,
+    seed: int | None = None,
+    *,
+    limits: Limits | None = None,
+) -> None:
+    """Add the page at `/`, and its routes under `/table/`.
+
+    New rooms start with `rules`. `seed` makes the deals repeatable, room by room.
+    """
+    from bhabhi_env._web.table.routes import add_routes
+
+    add_routes(app, load_bot(bot), as_rules(rules), seed, limits or Limits())

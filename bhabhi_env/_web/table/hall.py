@@ -1,0 +1,62 @@
+"""All the rooms of one server: opening them, finding them, and closing the idle ones."""
+
+import asyncio
+import itertools
+import random
+import secrets
+import time
+
+from bhabhi_env._web.table.house import House
+from bhabhi_env._web.table.messages import Refusal
+from bhabhi_env._web.table.room import Room
+from bhabhi_env._web.table.settings import Settings
+
+
+class Hall:
+    def __init__(self, house: House, defaults: Settings, seed: int | None) -> None:
+        self.house, self.limits, self.defaults = house, house.limits, defaults
+        self.rooms: dict[str, Room] = {}
+        self.connections = 0
+        self._seed, self._serials = seed, itertools.count()
+        self._prefix = secrets.token_hex(3)  # starts each room's id, so that a restart shows
+        self._expiries: dict[str, asyncio.TimerHandle] = {}
+
+    def open(self, settings: Settings) -> Room:
+        if len(self.rooms) >= self.limits.rooms:
+            self._close_a_deserted_room()
+        serial = next(self._serials)
+        seeded = self._seed is not None
+        dice = random.Random(f"{self._seed} {serial}") if seeded else random.SystemRandom()
+        room = Room(self._prefix + secrets.token_hex(8), self.house, settings, dice)
+        self.rooms[room.id] = room
+        self._expire(room)
+        return room
+
+    def find(self, id: str) -> Room:
+        if id in self.rooms:
+            return self.rooms[id]
+        if len(id) != len(self._prefix) + 16:
+            raise Refusal("gone", "There is no such table. Check that the link is whole.")
+        if id.startswith(self._prefix):
+            raise Refusal("gone", "This table has closed: everyone left, or it stood idle.")
+        raise Refusal("restarted", "The server has restarted, so that table and its game are gone.")
+
+    def close(self, room: Room) -> None:
+        del self.rooms[room.id]
+        self._expiries.pop(room.id).cancel()
+        room.close("This table has closed, because nobody played for a long time.")
+
+    def _expire(self, room: Room) -> None:
+        """Close the room if it is idle, or else look again when it could be."""
+        left = room.active_at + self.limits.idle_seconds - time.monotonic()
+        self._expiries[room.id] = asyncio.get_running_loop().call_later(left, self._expire, room)
+        if left <= 0:
+            self.close(room)
+
+    def _close_a_deserted_room(self) -> None:
+        deserted = (room for room in self.rooms.values() if room.deserted)
+        oldest = min(deserted, key=lambda room: room.active_at, default=None)
+        if oldest is None or time.monotonic() - oldest.active_at < self.limits.deserted_seconds:
+            text = f"All {self.limits.rooms:,} tables are in use. Try again in a few minutes."
+            raise Refusal("busy", text)
+        self.close(oldest)

@@ -1,0 +1,48 @@
+"""A hint: the moves that a network likes best in a view, and how it rates the position."""
+
+from typing import Any
+
+from bhabhi_env import cards
+from bhabhi_env._bots.base import Bot
+from bhabhi_env._bots.levels import exclusive, without_search
+from bhabhi_env._bots.policy import PolicyBot, softmax
+from bhabhi_env._game.turns import Turns
+from bhabhi_env._game.view import View
+from bhabhi_env._search.review import network_of
+
+SHOWN = 3
+
+
+def adviser_for(bot: Bot) -> PolicyBot:
+    """The bot's own model if it has one, and otherwise the champion."""
+    own = without_search(bot)
+    return own if isinstance(own, PolicyBot) else network_of(bot)
+
+
+def hint(adviser: PolicyBot, view: View) -> dict[str, Any]:
+    turn = Turns._of([view])
+    with exclusive(adviser):
+        logits, values = adviser.predict(turn.observations, turn.masks)
+    odds = softmax(logits[0]).tolist()
+    best = sorted(view.legal_moves, key=lambda move: -odds[move])[:SHOWN]
+    best = [move for move in best if move == best[0] or odds[move] >= 0.005]
+    value = None if values is None else min(max(float(values[0]), -1.0), 1.0)
+    choices = ", ".join(f"{_move_name(move)} {odds[move]:.0%}" for move in best)
+    return {
+        "moves": [{"card": cards.text(move), "probability": round(odds[move], 3)} for move in best],
+        "value": value,
+        "text": f"Hint: {choices}.{'' if value is None else _outlook(view, value)}",
+    }
+
+
+def _move_name(move: int) -> str:
+    return "take the next hand" if move == cards.TAKE else cards.name(move)
+
+
+def _outlook(view: View, value: float) -> str:
+    """An expected reward as a person would want it: a place, or a chance of losing."""
+    others = view.rules.players - 1
+    if view.rules.objective == "rank":
+        return f" Expected place: {1 + (1 - value) * others / 2:.1f} of {others + 1}."
+    losing = (1 - value * others) / (others + 1)
+    return f" Chance of ending as the Bhabhi: {max(losing, 0):.0%}."

@@ -1,0 +1,66 @@
+"""The served bot as the rooms use it. Whatever may be slow runs off the event loop."""
+
+import asyncio
+import functools
+from collections.abc import AsyncIterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from bhabhi_env._bots.base import Bot
+from bhabhi_env._bots.levels import LevelBot, at_level, exclusive
+from bhabhi_env._bots.policy import NetworkBot
+from bhabhi_env._bots.scripted import ScriptedBot
+from bhabhi_env._game.view import View
+from bhabhi_env._search.review import Grade, Reviewer, network_of
+from bhabhi_env._specs.loading import NAMES
+from bhabhi_env._web.table import hints
+from bhabhi_env._web.table.limits import Limits
+
+_BOT_THREADS = 32
+
+
+class House:
+    def __init__(self, bot: Bot, limits: Limits) -> None:
+        self.bot, self.limits = bot, limits
+        self._adviser = hints.adviser_for(bot)
+        # Three queues, so that a slow bot, a hint and a review never wait for each other.
+        self._moves = ThreadPoolExecutor(_BOT_THREADS, "bhabhi-move")
+        self._hints = ThreadPoolExecutor(1, "bhabhi-hint")
+        self._reviews = ThreadPoolExecutor(1, "bhabhi-review")
+
+    @property
+    def title(self) -> str:
+        """What visitors may call the bot. Its spec may be a path or a command, and is private."""
+        if self.bot.name.startswith("champion") and self.bot.name.partition(":")[0] in NAMES:
+            return "the champion"
+        return f"the {self.bot.name} bot" if self.bot.name in NAMES else "this server's bot"
+
+    def bot_at(self, level: str, seed: int) -> Bot:
+        return at_level(self.bot, level, seed)
+
+    async def choose(self, bot: Bot, view: View) -> int:
+        if len(view.legal_moves) == 1 and bot._skips_forced:
+            return view.legal_moves[0]
+        if isinstance(bot.bot if isinstance(bot, LevelBot) else bot, ScriptedBot | NetworkBot):
+            return bot.choose(view)  # sooner done than handed to a thread
+        return await asyncio.wrap_future(self._moves.submit(_choose_alone, bot, view))
+
+    async def hint(self, view: View) -> dict[str, Any]:
+        return await asyncio.wrap_future(self._hints.submit(hints.hint, self._adviser, view))
+
+    async def grades(self, record: Mapping[str, Any]) -> AsyncIterator[Grade]:
+        """A move at a time, so that reviews take turns, and one that nobody awaits stops."""
+        grades = await asyncio.wrap_future(
+            self._reviews.submit(lambda: self._reviewer.grades(record))
+        )
+        while grade := await asyncio.wrap_future(self._reviews.submit(next, grades, None)):
+            yield grade
+
+    @functools.cached_property
+    def _reviewer(self) -> Reviewer:
+        return Reviewer(network_of(self.bot))
+
+
+def _choose_alone(bot: Bot, view: View) -> int:
+    with exclusive(bot):
+        return bot.choose(view)

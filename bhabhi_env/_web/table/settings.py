@@ -1,0 +1,92 @@
+"""What a host chooses for a room."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from bhabhi_env._base.errors import BhabhiError, unknown, whole_number
+from bhabhi_env._bots.levels import LEVELS
+from bhabhi_env._game.rules import MAX_PLAYERS, PRESETS, Rules
+from bhabhi_env._web.table.words import HOUSE_RULES, rules_in_words, rules_title
+
+PACES = {"relaxed": 2.2, "normal": 0.9, "quick": 0.4, "instant": 0.0}  # seconds for a bot's move
+SHORTEST_TIMER, LONGEST_TIMER = 5, 60
+BEST_LEVEL = list(LEVELS)[-1]
+
+_TABLE_OPTIONS = ("players", "decks", "show_counts", "hide_ace")
+_KEYS = ("preset", *_TABLE_OPTIONS, *HOUSE_RULES, "levels", "timer", "pace")
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    rules: Rules
+    levels: tuple[str, ...] = (BEST_LEVEL,) * MAX_PLAYERS  # of the bot in each chair, if any
+    timer: int = 0
+    pace: str = "normal"
+
+    def changed(self, changes: Mapping[str, Any]) -> "Settings":
+        """These settings with some changed. A `preset` resets the house rules, and only those."""
+        for key in changes:
+            if key not in _KEYS:
+                raise BhabhiError(unknown("setting", key, _KEYS))
+        options = {key: changes[key] for key in (*_TABLE_OPTIONS, *HOUSE_RULES) if key in changes}
+        if "preset" in changes:
+            preset = Rules.preset(changes["preset"])
+            options = {name: getattr(preset, name) for name in HOUSE_RULES} | options
+        pace = changes.get("pace", self.pace)
+        if not isinstance(pace, str) or pace not in PACES:
+            raise BhabhiError(unknown("pace", pace, PACES))
+        levels = _checked_levels(changes.get("levels", []))
+        return Settings(
+            self.rules.replace(**options),
+            levels + self.levels[len(levels) :],
+            _checked_timer(changes.get("timer", self.timer)),
+            pace,
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        options = {name: getattr(self.rules, name) for name in (*_TABLE_OPTIONS, *HOUSE_RULES)}
+        return options | {
+            "preset": self.rules.to_dict()["preset"],
+            "levels": self.levels[: self.rules.players],
+            "timer": self.timer,
+            "pace": self.pace,
+        }
+
+    def in_words(self) -> dict[str, Any]:
+        timer = f"After {self.timer} seconds, a random legal card is played for you."
+        lines = rules_in_words(self.rules) + ([timer] if self.timer else [])
+        return {"title": rules_title(self.rules), "lines": lines}
+
+
+def menu() -> dict[str, Any]:
+    """The choices that the page offers a host."""
+    return {
+        "presets": list(PRESETS),
+        "players": list(range(2, MAX_PLAYERS + 1)),
+        "levels": list(LEVELS),
+        "paces": list(PACES),
+        "timer": [SHORTEST_TIMER, LONGEST_TIMER],
+        "house_rules": [
+            {"name": name, "label": label, "values": values}
+            for name, (label, values) in HOUSE_RULES.items()
+        ],
+    }
+
+
+def _checked_timer(seconds: object) -> int:
+    try:
+        return whole_number("timer", seconds, SHORTEST_TIMER if seconds else 0, LONGEST_TIMER)
+    except BhabhiError:
+        raise BhabhiError(
+            f"The turn timer is {SHORTEST_TIMER} to {LONGEST_TIMER} seconds, or 0 for none."
+        ) from None
+
+
+def _checked_levels(levels: object) -> tuple[str, ...]:
+    if not isinstance(levels, list) or len(levels) > MAX_PLAYERS:
+        raise BhabhiError(f"levels must be a list of at most {MAX_PLAYERS}, one for each chair")
+    for level in levels:
+        if not isinstance(level, str) or level not in LEVELS:
+            raise BhabhiError(unknown("level", level, LEVELS))
+    return tuple(levels)

@@ -1,0 +1,143 @@
+"""One browser's connection. It acts only for the person whose token it gave, or was given."""
+
+import asyncio
+import contextlib
+import time
+
+from starlette.websockets import WebSocket, WebSocketDisconnect
+
+from bhabhi_env import cards
+from bhabhi_env._base.errors import BhabhiError
+from bhabhi_env._web.table.hall import Hall
+from bhabhi_env._web.table.messages import Allowance, Message, Refusal, checked_name, read_message
+from bhabhi_env._web.table.players import Outbox, Player
+from bhabhi_env._web.table.room import Room
+
+
+async def visit(socket: WebSocket, hall: Hall) -> None:
+    """Serve one WebSocket until either side ends it."""
+    if not _same_site(socket):
+        await socket.close(1008)
+        return
+    await socket.accept()
+    visitor = _Visitor(hall)
+    hall.connections += 1
+    if hall.connections > hall.limits.connections:
+        visitor.outbox.close("busy", "The server is full. Try again in a few minutes.")
+    patience = asyncio.get_running_loop().call_later(hall.limits.unseated_seconds, visitor.dismiss)
+    tasks = [
+        asyncio.create_task(_read(socket, visitor)),
+        asyncio.create_task(_write(socket, visitor.outbox)),
+    ]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        done.pop().result()
+    finally:
+        patience.cancel()
+        for task in tasks:
+            task.cancel()
+        hall.connections -= 1
+        visitor.depart()
+
+
+def _same_site(socket: WebSocket) -> bool:
+    """Browsers let any site open a WebSocket, and say which one did."""
+    origin, headers = socket.headers.get("origin"), socket.headers
+    ours = (headers.get("host"), headers.get("x-forwarded-host"))
+    return origin is None or origin.partition("://")[2] in ours
+
+
+async def _read(socket: WebSocket, visitor: "_Visitor") -> None:
+    while (frame := await socket.receive())["type"] == "websocket.receive":
+        await visitor.hear(frame.get("text"))
+
+
+async def _write(socket: WebSocket, outbox: Outbox) -> None:
+    with contextlib.suppress(WebSocketDisconnect, RuntimeError):  # the browser went first
+        while (text := await outbox.next()) is not None:
+            await socket.send_text(text)
+        await socket.close()
+
+
+class _Visitor:
+    def __init__(self, hall: Hall) -> None:
+        self.outbox = Outbox(hall.limits.unsent_messages)
+        self._hall, self._allowance = hall, Allowance(hall.limits)
+        self._seat: tuple[Room, Player] | None = None
+        self._excess = 0  # messages refused in a row for their rate
+
+    async def hear(self, text: str | None) -> None:
+        if self.outbox.closed:
+            return
+        try:
+            self._allowance.spend()
+            self._excess = 0
+            await self._obey(read_message(text, self._hall.limits))
+        except BhabhiError as error:
+            code = error.code if isinstance(error, Refusal) else "invalid"
+            self.outbox.send({"type": "error", "code": code, "text": str(error)})
+            self._excess += code == "too_fast"
+            if self._excess > self._hall.limits.message_burst:
+                self.outbox.close(code, str(error))
+
+    def dismiss(self) -> None:
+        if self._seat is None:
+            self.outbox.close()
+
+    def depart(self) -> None:
+        if self._seat is not None and self._seat[1].outbox is self.outbox:
+            room, person = self._seat
+            room.active_at = time.monotonic()
+            room.disconnect(person)
+
+    async def _obey(self, message: Message) -> None:
+        if message["type"] == "ping":
+            self.outbox.send({"type": "pong"})
+        elif message["type"] in ("create", "join", "resume"):
+            if self._seat is not None:
+                raise Refusal("seated", "You already have a seat.")
+            self._sit(message)
+        elif self._seat is None:
+            raise Refusal("no_seat", "Take a seat first: create a table, or join one.")
+        else:
+            await self._act(message, *self._seat)
+
+    def _sit(self, message: Message) -> None:
+        hall = self._hall
+        if message["type"] == "resume":
+            room = hall.find(message["room"])
+            person = room.readmit(message["token"], self.outbox)
+        else:
+            name = checked_name(message.get("name", "Player"), hall.limits)
+            if message["type"] == "join":
+                room = hall.find(message["room"])
+            else:
+                room = hall.open(hall.defaults.changed(message.get("settings", {})))
+            person = room.admit(name, self.outbox)
+        self._seat, room.active_at = (room, person), time.monotonic()
+        if message.get("deal"):
+            room.deal(person)
+
+    async def _act(self, message: Message, room: Room, person: Player) -> None:
+        room.active_at = time.monotonic()
+        match message["type"]:
+            case "configure":
+                room.configure(person, message["settings"])
+            case "deal":
+                room.deal(person)
+            case "hand_over":
+                room.hand_over(person, message["player"])
+            case "leave":
+                room.leave(person)
+                self.outbox.close("left", "You left the table.")
+                if not room.people:
+                    self._hall.close(room)
+            case _ if room.match is None:
+                raise Refusal("not_playing", "No game has been dealt yet.")
+            case "move":
+                room.match.move(person, message["turn"], cards.parse(message["move"]))
+            case "hint":
+                if not room.match.hints:
+                    raise Refusal("no_hints", "Hints are only for games against bots.")
+                hint = await self._hall.house.hint(room.match.view_for(person, message["turn"]))
+                self.outbox.send({"type": "hint", "turn": message["turn"], **hint})

@@ -1,0 +1,1 @@
+"""Learning: the league, its rollouts, and the algorithms."""

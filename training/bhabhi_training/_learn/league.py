@@ -1,0 +1,103 @@
+"""Who the learner plays, at which tables, and how much of them it is shown."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bhabhi_env import Bot, Rules
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._bots.arena import LEARNER, Arena
+from bhabhi_env._bots.scripted import ScriptedBot
+from bhabhi_env._game.rules import CHOICES, MAX_PLAYERS_ONE_DECK, PRESETS
+from bhabhi_env._kernels import scripts
+from bhabhi_env._kernels.state import NO_DISCARDS, NO_HISTORY, NO_KNOWN, NO_VOIDS
+from bhabhi_training._run.config import Config, LeagueConfig
+
+# The odds of 2 to 12 players. Big tables are rarer, and each of their games has more moves.
+_TABLE_SIZES = np.array([14, 22, 20, 15, 11, 6, 6, 1.5, 1.5, 1, 2]) / 100
+_TABLES_AT_ONCE = 48
+_VARIED_WEIGHTS = (
+    *("lead_rank", "follow_rank", "throw_rank", "lead_short", "throw_short"),
+    *("lead_risk", "follow_risk", "duck", "lead_void", "grudge"),
+)
+
+
+def new_round(
+    config: Config,
+    games: int,
+    snapshot: Bot | None,
+    rival: Bot | None,
+    rng: np.random.Generator,
+) -> Arena:
+    """Dealt games, seated as the config's league says. The learner holds seat(s) in each."""
+    league = config.league
+    tables = [config.rules] * games
+    if config.variety.tables:
+        others = [random_table(rng) for _ in range(_TABLES_AT_ONCE)]
+        for row in np.flatnonzero(rng.random(games) < config.variety.tables):
+            tables[row] = others[rng.integers(_TABLES_AT_ONCE)]
+    bots: list[Bot] = [ScriptedBot(name, 0) for name in league.script_names]
+    odds = [league.scripts / max(len(bots), 1)] * len(bots)
+    for bot, share in ((snapshot, league.snapshots), (rival, league.rivals)):
+        if bot is not None:
+            bots.append(bot)
+            odds.append(share)
+    arena = Arena(tables, bots, int(rng.integers(2**63)), skip_forced=True)
+    arena.start(arena.rows, _seating(league, tables, odds, rng))
+    if league.varied:
+        _vary(arena.styles, league.varied, rng)
+    return arena
+
+
+def random_table(rng: np.random.Generator) -> Rules:
+    """A preset, or one time in four any combination of options, at a random size."""
+    players = 2 + int(rng.choice(len(_TABLE_SIZES), p=_TABLE_SIZES))
+    options: dict[str, Any] = dict(PRESETS[rng.choice(list(PRESETS))])
+    if rng.random() < 0.25:
+        options = {name: str(rng.choice(values)) for name, values in CHOICES.items()}
+        options |= {name: rng.random() < 0.4 for name in ("shootout", "take_hand")}
+    decks = 2 if players > MAX_PLAYERS_ONE_DECK or rng.random() < 0.04 else 1
+    return Rules(players, decks=decks, show_counts=rng.random() > 0.1, **options)
+
+
+def missing_parts(games: int, share: float, rng: np.random.Generator) -> Array:
+    """For each game, the parts that the learner's views leave out. A snapshot has no history."""
+    missing = np.full(games, NO_HISTORY, np.int64)
+    for part, chance in ((NO_DISCARDS, 0.45), (NO_KNOWN, 0.7), (NO_VOIDS, 0.25)):
+        missing |= part * (rng.random(games) < chance)
+    return np.asarray(missing * (rng.random(games) < share))
+
+
+def _seating(
+    league: LeagueConfig, tables: Sequence[Rules], odds: list[float], rng: np.random.Generator
+) -> Array:
+    players = np.array([rules.players for rules in tables])
+    games, seats = len(tables), players.max()
+    chances = np.array([*odds, max(1 - sum(odds), 0)])
+
+    def draw(shape: tuple[int, int]) -> Array:
+        drawn = rng.choice(len(chances), shape, p=chances / chances.sum())
+        return np.where(drawn == len(odds), LEARNER, drawn)
+
+    alike = draw((games, 1))
+    mixed = (rng.random((games, 1)) < league.mixed) & (alike != LEARNER)
+    seating = np.where(mixed, draw((games, seats)), alike)
+    seating[np.arange(games), rng.integers(players)] = LEARNER
+    return seating
+
+
+def _vary(styles: Array, share: float, rng: np.random.Generator) -> None:
+    """Give a share of the scripted seats weights and a rate of mistakes of their own."""
+    chosen = (styles["kind"] >= scripts.RANDOM) & (rng.random((len(styles), 1)) < share)
+    count = int(chosen.sum())
+    for name in _VARIED_WEIGHTS:
+        weights = styles[name][chosen] * rng.lognormal(0, 0.6, count)
+        if name.endswith("_rank"):
+            weights += rng.normal(0, 0.4, count)
+        elif name != "grudge":
+            weights += rng.exponential(0.6, count) * (rng.random(count) < 0.25)
+        styles[name][chosen] = weights
+    styles["take"][chosen] *= rng.uniform(0, 2, count)
+    styles["rival"][chosen] = rng.integers(11, size=count)
+    styles["mistakes"][chosen] = rng.uniform(0, 0.3, count) * (rng.random(count) < 0.5)

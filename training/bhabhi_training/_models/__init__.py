@@ -1,0 +1,1 @@
+"""Networks on torch: ours and a user's own."""

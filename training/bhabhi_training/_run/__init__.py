@@ -1,0 +1,1 @@
+"""What a run stands on: its config, folder, cluster, curves and console."""

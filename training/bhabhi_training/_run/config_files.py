@@ -1,0 +1,106 @@
+"""Reading a config, overriding its values, and reconciling it with a run that is resumed."""
+
+import codecs
+import difflib
+import os
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from bhabhi_env._base.errors import BhabhiError, unknown
+from bhabhi_env._base.files import shipped
+from bhabhi_env._game.rules import OPTIONS, PRESETS, Rules
+from bhabhi_training._run.config import Config, flattened
+
+ConfigLike = Config | Mapping[str, Any] | str | os.PathLike[str]
+
+# What a resumed run may change. Nothing else could change without making it another run.
+CHANGEABLE = (
+    *("minutes", "steps", "threads", "device"),
+    *("checkpoint_seconds", "eval_seconds", "eval_games", "eval_against"),
+)
+
+
+def load(source: ConfigLike) -> Config:
+    """A config from a TOML file, a name in configs/, or nested tables."""
+    if isinstance(source, Config):
+        return source
+    if isinstance(source, Mapping):
+        return Config.from_dict(source)
+    path = _find(source)
+    try:
+        data = path.read_bytes()
+        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # from PowerShell's >
+        text = data.decode("utf-16" if wide else "utf-8-sig")
+        return Config.from_dict(tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n")))
+    except UnicodeDecodeError as error:
+        raise BhabhiError(f"{path} is not UTF-8 text (byte {error.start})") from None
+    except (OSError, tomllib.TOMLDecodeError, BhabhiError) as error:
+        raise BhabhiError(f"{path}: {error}") from None
+
+
+def overridden(config: Config, overrides: Mapping[str, Any]) -> Config:
+    """`config` with values such as `{"ppo.clip": 0.1}` changed. Rule options need no prefix."""
+    tables = config.to_dict()
+    rules, options = config.rules, {}
+    if "minutes" in overrides:
+        tables["steps"] = 0
+    for key, value in flattened(overrides).items():
+        section, dot, name = key.partition(".")
+        if key in ("rules", "preset", "rules.preset"):
+            rules = value if isinstance(value, Rules) else _with_preset(config.rules, value)
+        elif key in OPTIONS or section == "rules":
+            options[name or key] = value
+        elif dot and isinstance(tables.get(section), dict):
+            tables[section][name] = value
+        elif key not in tables and difflib.get_close_matches(key, OPTIONS, cutoff=0.8):
+            options[key] = value  # so that the error suggests the rule option
+        else:
+            tables[key] = value
+    return Config.from_dict(tables | {"rules": rules.replace(**options)})
+
+
+def differences(old: Config, new: Config) -> dict[str, Any]:
+    before = flattened(old.to_dict())
+    return {key: value for key, value in flattened(new.to_dict()).items() if value != before[key]}
+
+
+def resumed(
+    used: Config, first_given: Config, given: Config | None, overrides: Mapping[str, Any]
+) -> Config:
+    """The config with which a run goes on, or an error that names a contradiction.
+
+    The run's own overrides need not be repeated: of `given`, only what differs from the config
+    that the run was first given counts.
+    """
+    edits = {} if given is None else differences(first_given, given)
+    if given is not None and given.steps:
+        edits.setdefault("steps", used.steps)  # in a file, unlike a flag, `minutes` leaves it be
+    config = overridden(overridden(used, edits), overrides)
+    before = flattened(used.to_dict())
+    for key, value in differences(used, config).items():
+        if key not in CHANGEABLE:
+            raise BhabhiError(
+                f"cannot resume with {key} = {value!r}: the run has {before[key]!r}. To change "
+                "it, start a new run from this one with --init"
+            )
+    return config
+
+
+def _with_preset(rules: Rules, name: Any) -> Rules:
+    """The preset's own options, at the same table."""
+    preset = Rules.preset(name)
+    return rules.replace(**{key: getattr(preset, key) for own in PRESETS.values() for key in own})
+
+
+def _find(source: str | os.PathLike[str]) -> Path:
+    path = Path(os.path.expanduser(source))
+    named = {file.stem: file for file in sorted(shipped("configs").glob("*.toml"))}
+    if path.is_file():
+        return path
+    if source in named:
+        return named[str(source)]
+    if path.suffix or len(path.parts) > 1:
+        raise BhabhiError(f"there is no config file {path}")
+    raise BhabhiError(f"{unknown('config', str(source), named)}, or give a TOML file")

@@ -1,0 +1,112 @@
+"""A run's folder: its lock, its resumable state, and the record of what it used."""
+
+import itertools
+import json
+import os
+import platform
+import sys
+import time
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import filelock
+import tomli_w
+
+import bhabhi_env
+from bhabhi_env._base.errors import BhabhiError
+from bhabhi_env._base.files import write_atomically
+from bhabhi_env._networks import checkpoint
+from bhabhi_training._run.cluster import Cluster, Parcel
+from bhabhi_training._run.config import Config
+
+STATE_FILE = "state.safetensors"
+CONFIG_FILE = "config.toml"
+LAUNCHES_FILE = "launches.json"
+_LOCK_FILE = ".lock"
+_PARTIAL_FILES = ".*.partial"  # left by a kill in the middle of a write
+
+
+def unused_folder(name: str) -> Path:
+    """runs/NAME, or the first of runs/NAME-2, runs/NAME-3, ... that is free."""
+    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    return next(path for path in (Path("runs", name) for name in names) if not path.exists())
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = filelock.FileLock(path / _LOCK_FILE, timeout=0)
+
+    def holds_a_run(self) -> bool:
+        return os.path.exists(self.path / STATE_FILE)
+
+    def saved(self, resume: bool) -> Parcel | None:
+        """The state to go on from, or `None` if the folder is free for a new run."""
+        if not self.path.exists():
+            return None
+        if not self.path.is_dir():
+            raise BhabhiError(f"{self.path} is a file, and a run needs a folder")
+        state = self.path / STATE_FILE
+        if state.exists() or (self.path / _LOCK_FILE).exists():
+            self._hold()
+        if state.exists():
+            if not resume:
+                raise BhabhiError(
+                    f"{self.path} already holds a run: go on with --resume, or choose another --out"
+                )
+            tensors, notes = checkpoint.load(state)
+            if "run" not in notes:
+                raise BhabhiError(f"{state} is not the state of a run")
+            return tensors, notes
+        own = {self.path / _LOCK_FILE, *self.path.glob(_PARTIAL_FILES)}
+        if set(self.path.iterdir()) - own:
+            reason = f"has no {STATE_FILE} to resume from, and" if resume else "already"
+            raise BhabhiError(f"{self.path} {reason} holds other files: choose another --out")
+        return None
+
+    def claim(self, is_new: bool) -> None:
+        """Create and lock the folder. Nothing is written before this."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise BhabhiError(f"cannot create {self.path}: {error.strerror or error}") from None
+        self._hold()
+        if is_new:
+            self.saved(resume=False)  # another run may have been quicker
+        for partial in self.path.glob(_PARTIAL_FILES):
+            partial.unlink()
+
+    def save_state(self, parcel: Parcel) -> None:
+        checkpoint.save(self.path / STATE_FILE, parcel[0], **parcel[1])
+
+    def record(self, config: Config, launches: list[dict[str, Any]]) -> None:
+        """Write the readable copies of what the state holds."""
+        write_atomically(self.path / CONFIG_FILE, tomli_w.dumps(config.to_dict()).encode())
+        report = json.dumps({"format": checkpoint.FORMAT, "launches": launches}, indent=1)
+        write_atomically(self.path / LAUNCHES_FILE, report.encode())
+
+    def release(self) -> None:
+        self._lock.release(force=True)
+
+    def _hold(self) -> None:
+        try:
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise BhabhiError(f"another run is using {self.path}") from None
+
+
+def describe_launch(cluster: Cluster, moves: int, changes: dict[str, Any]) -> dict[str, Any]:
+    versions = {name: metadata.version(name) for name in ("numba", "numpy", "torch")}
+    return {
+        "time": time.strftime("%Y-%m-%dT%H:%M:%S%z"),
+        "arguments": sys.argv[1:],
+        "changes": changes,
+        "from_moves": moves,
+        "processes": cluster.size,
+        "threads": cluster.threads,
+        "device": str(cluster.device),
+        "platform": platform.platform(),
+        "versions": {"bhabhi": bhabhi_env.__version__, "python": platform.python_version()}
+        | versions,
+    }
