@@ -72,7 +72,7 @@ class Oracle:
         if self.trick:
             return [card for card in hand if suit(card) == self.led()] or hand
         if self.opening:
-            return [ACE_OF_SPADES]
+            return hand if self.rules.opening_lead == "any" else [ACE_OF_SPADES]
         if self.drawn is not None:
             return [self.drawn]
         return hand + [TAKE] * (self.rules.take_hand and len(self.still_in()) > 2)
@@ -119,7 +119,8 @@ class Oracle:
     def settle(self, clean, draw):
         winner, _ = self.top()
         order, played = [seat for seat, _ in self.trick], [card for _, card in self.trick]
-        earlier, led_last_card = list(self.discards), not self.hands[order[0]]
+        earlier = [card for card in self.discards if rank(card) >= 13 - self.rules.ranks]
+        led_last_card = not self.hands[order[0]]
         self.trick, self.opening = [], False
         if clean:
             self.discards += played
@@ -146,7 +147,10 @@ class Oracle:
         elif not self.hands[winner]:
             self.events["draw" if earlier else "draw from this trick"] += 1
             self.drawn = draw(winner)
-            assert self.drawn in (earlier or played)
+            pile = earlier + played if self.rules.draw_from == "all" else earlier or played
+            assert self.drawn in pile
+            if earlier and self.drawn not in earlier:
+                self.events["draw from all"] += 1
             self.discards.remove(self.drawn)
             self.hands[winner].append(self.drawn)
             self.known[winner].append(self.drawn)

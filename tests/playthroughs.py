@@ -9,11 +9,23 @@ import random
 from pathlib import Path
 
 from bhabhi_env import Batch, Game, Rules, encode, load_bot
+from bhabhi_env._base.options import OPTIONS
 from bhabhi_env._bots.scripted import SCRIPTS
-from random_games import random_rules
 
 PATH = Path(__file__).parent / "data" / "playthroughs.json"
 TABLES = {"getaway": 4, "bhaabi": 5, "thulla": 9, "punjab": 3}
+
+
+def frozen_rules(rng):
+    """Random values of the first release's options, so that a new option changes no game here."""
+    players = rng.choice([2, 3, 3, 4, 4, 4, *range(2, 13)])
+    choices = ("deal", "first_trick", "tochoo", "last_card", "objective")
+    options = {name: rng.choice(OPTIONS[name].values) for name in choices}
+    for name in ("shootout", "take_hand", "show_counts", "hide_ace"):
+        options[name] = rng.random() < 0.5
+    options["decks"] = 2 if players > 8 or rng.random() < 0.25 else 1
+    options["max_moves"] = rng.choice([rng.randint(1, 12), rng.randint(1, 120), 400, 400, 400])
+    return Rules(players, **options)
 
 
 def playthrough(name):
@@ -26,7 +38,7 @@ def playthrough(name):
             observations.update(encode(game.view(0))[0].tobytes())
             game.play(bot.choose(game.view(game.to_move)))
         found[preset] = f"{' '.join(game.record()['moves'])} -> {game.places}"
-    batch = Batch([random_rules(random.Random(seed)) for seed in range(64)], 64, seed=1)
+    batch = Batch([frozen_rules(random.Random(seed)) for seed in range(64)], 64, seed=1)
     for _ in range(300):
         actions = bot.choose_batch(batch)
         moves.update(bytes(actions.tolist()))

@@ -6,7 +6,7 @@ import random
 from pathlib import Path
 
 from bhabhi_env import Game, Rules, cards
-from bhabhi_env._game.rules import CHOICES, PRESETS, SWITCHES
+from bhabhi_env._base.options import OPTIONS, PRESETS
 from bhabhi_env._kernels import state
 from bhabhi_env._protocol.position import request_for, snapshot_of, turns
 from bhabhi_env._protocol.request import KEYS
@@ -87,8 +87,8 @@ def spoilt(request, rng):
     request = copy.deepcopy(request)
     players = Rules.from_dict(request["rules"]).players
     if rng.random() < 0.2:
-        name = rng.choice([*CHOICES, *SWITCHES, "preset"])
-        values = [*PRESETS] if name == "preset" else CHOICES.get(name, (True, False))
+        name = rng.choice([*(name for name in OPTIONS if name != "max_moves"), "preset"])
+        values = [*PRESETS] if name == "preset" else OPTIONS[name].values
         request["rules"][name] = rng.choice(values)
         request.pop("counts" if rng.random() < 0.5 else "opening", None)
         return request

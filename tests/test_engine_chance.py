@@ -8,7 +8,7 @@ import pytest
 
 from bhabhi_env import Batch, Game, Rules, cards, load_bot
 from bhabhi_env._game.games import Games
-from random_games import hands_of
+from random_games import deck_of, hands_of
 
 
 def assert_fits(counts, expected, freedom=None):
@@ -36,14 +36,16 @@ def test_the_test_of_fit_notices_a_small_bias():
         assert_fits(np.random.default_rng(0).multinomial(100_000, odds / odds.sum()), 100_000 / 52)
 
 
-@pytest.mark.parametrize("players", [2, 3, 4, 7, 8, 9, 12])
-def test_a_clockwise_deal_is_uniform(players):
-    rules = Rules(players)
-    dealt, total = deals(rules, 20_000), 52 * rules.decks
+@pytest.mark.parametrize(
+    "rules", [*map(Rules, (2, 3, 4, 7, 8, 9, 12)), Rules(11, decks=1), Rules(5, ranks=6, decks=2)]
+)
+def test_a_clockwise_deal_is_uniform(rules):
+    players, deck = rules.players, sorted({*deck_of(rules)})
+    dealt, total = deals(rules, 20_000)[..., deck], len(deck) * rules.decks
     sizes = np.array([total // players + (seat < total % players) for seat in range(players)])
     assert (dealt.sum(2) == sizes).all()
     assert (dealt.sum(1) == rules.decks).all()
-    assert_fits(dealt.sum(0), sizes[:, None] * 20_000 / 52, (players - 1) * 51)
+    assert_fits(dealt.sum(0), sizes[:, None] * 20_000 / len(deck), (players - 1) * (len(deck) - 1))
 
 
 def test_suit_lengths_are_hypergeometric():
@@ -68,10 +70,12 @@ def test_the_ace_holder_is_random_and_gets_the_spare_cards(players):
 
 
 @pytest.mark.parametrize("decks", [1, 2])
-def test_a_draw_is_uniform_over_the_earlier_discards(decks):
-    hands = [["9H"], ["4H", "2C", *(rank + "S" for rank in cards.RANKS)]]
-    rules, drawn = Rules(2, decks=decks), Counter()
-    earlier = Counter(Game(rules, 0, hands, leader=0).view(0).discards)
+@pytest.mark.parametrize(("draw_from", "ranks"), [("earlier", 13), ("all", 13), ("all", 11)])
+def test_a_draw_is_uniform_over_its_pile(decks, draw_from, ranks):
+    hands = [["9H"], ["4H", "5C", *(rank + "S" for rank in cards.RANKS[2:])]]
+    rules, drawn = Rules(2, decks=decks, draw_from=draw_from, ranks=ranks), Counter()
+    held = [*hands[0], *hands[1]][2 * (draw_from == "all") :]
+    earlier = Counter(deck_of(rules)) - Counter(map(cards.parse, held))
     for seed in range(3_000):
         game = Game(rules, seed, hands, leader=0)
         game.play("9H")

@@ -82,5 +82,5 @@ def test_random_games_match_the_oracle(first):
             raise
     assert set(events) == {
         *("take", "shootout", "escape", "lost with no card", "draw", "draw from this trick"),
-        *("stopped", "stopped in a trick", "stopped before a draw"),
+        *("stopped", "stopped in a trick", "stopped before a draw", "draw from all"),
     }

@@ -17,7 +17,7 @@ from bhabhi_env import Bot, Game, Rules, cards, encode, load_bot
 from bhabhi_env._bots.levels import LEVELS
 from bhabhi_env._bots.scripted import SCRIPTS
 from bhabhi_env._cli import main
-from bhabhi_env._game.rules import CHOICES, PRESETS
+from bhabhi_env._game.rules import PRESETS
 from bhabhi_env._kernels import state
 from bhabhi_env._protocol import values, wire
 from bhabhi_env._protocol.messages import RequestError
@@ -36,7 +36,7 @@ from protocol_requests import (
     true_requests,
     views_of,
 )
-from random_games import random_game, random_rules
+from random_games import deck_of, random_game, random_rules
 
 SCHEMA = json.loads((resources.files("bhabhi_env._protocol") / "schema.json").read_text("utf-8"))
 LEAD = {"rules": "punjab", "seat": 0, "hand": ["2S", "9H", "KD", "AC"], "counts": [4, 5, 6]}
@@ -99,7 +99,7 @@ def test_the_move_is_the_callers_own_object(champion):
 def test_a_history_gives_the_true_view_under_every_option():
     seen = Counter()
     draws = {"last_card": "draws", "max_moves": 400, "players": 6}
-    for view in itertools.chain(dealt_views(1, 60, 0.1), dealt_views(2, 50, 0.01, **draws)):
+    for view in itertools.chain(dealt_views(1, 60, 0.1), dealt_views(2, 80, 0.01, **draws)):
         found = understood(history_request(view))
         assert found == view
         assert same_observation(found, view)
@@ -112,9 +112,9 @@ def test_a_history_gives_the_true_view_under_every_option():
 
 def test_counts_let_a_history_start_from_any_deal():
     rng, same = random.Random(2), Counter()
-    for _ in range(80):
+    for _ in range(140):
         rules = random_rules(rng)
-        deck = list(range(52)) * rules.decks
+        deck = deck_of(rules)
         rng.shuffle(deck)
         cuts = [0, *sorted(rng.sample(range(1, len(deck)), rules.players - 1)), len(deck)]
         game = Game(rules, 0, [deck[start:end] for start, end in itertools.pairwise(cuts)])
@@ -225,7 +225,6 @@ def test_the_schema_agrees_with_the_code(champion):
     options = parts["rules"]["properties"]
     assert (*parts["request"]["properties"],) == KEYS
     assert (*options,) == RULE_KEYS
-    assert {name: (*options[name]["enum"][:-1],) for name in CHOICES} == CHOICES
     assert parts["preset"]["enum"][:-1] == [*PRESETS]
     assert parts["request"]["properties"]["level"]["enum"][:-1] == [*LEVELS]
 

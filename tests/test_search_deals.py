@@ -21,6 +21,9 @@ TABLES = [
     Rules.preset("thulla", players=3, decks=2),
     Rules.preset("punjab", players=12, tochoo="completes_trick"),
     Rules(9, show_counts=False),
+    Rules(11, decks=1, opening_lead="any", take_hand=True),
+    Rules(3, ranks=5, opening_lead="any", draw_from="all", show_counts=False),
+    Rules(4, ranks=3, decks=2, opening_lead="any"),
 ]
 
 
@@ -36,6 +39,7 @@ def assert_fits(view, game):
         [*range(52)] * view.rules.decks
     )
     assert tuple(hands[view.seat]) == view.hand
+    assert all(card % 13 >= 13 - view.rules.ranks for hand in hands for card in hand)
     assert view.discards in (None, tuple(discards))
     for seat, hand in enumerate(hands):
         known = Counter(view.known[seat] if view.known else ())
@@ -61,6 +65,20 @@ def test_deals_fit_every_view_of_a_game_and_every_snapshot_of_it(rules):
             assert dealer.fits
             assert_fits(view, dealer.deal(1)[0])
             game.play(rng.choice(game.legal_moves()))
+
+
+def test_an_opener_that_led_another_card_is_dealt_the_ace_of_spades():
+    rng, checked = random.Random(0), Counter()
+    for seed in range(30):
+        game = Game(Rules(5, opening_lead="any", take_hand=True), seed)
+        opener = game.to_move
+        while not game.over and (move := rng.choice(game.legal_moves())) != 12:
+            game.play(move)
+            [holder] = [seat for seat in range(5) if 12 in game.hand(seat)]
+            for deal in Dealer(game.view((holder + 1) % 5), seed).deal(2):
+                assert 12 in hands_of(deal, 5)[holder]
+            checked[holder == opener] += 1
+    assert min(checked[True], checked[False]) > 10
 
 
 def view_with(hands, voids=(), **options):

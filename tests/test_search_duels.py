@@ -114,6 +114,33 @@ def test_odds_match_brute_force(decks, shootout):
         assert_exact_all_along(duel(rng, rules, rng.randint(3, 4), FEW_CARDS[:10]), rng)
 
 
+@pytest.mark.usefixtures("exact_odds")
+@pytest.mark.parametrize("draw_from", ["earlier", "all"])
+def test_short_decks_match_brute_force_from_the_deal(draw_from):
+    rng = random.Random(draw_from)
+    for ranks, decks in [(1, 1), (1, 2), (2, 1)] * 6:
+        rules = Rules(
+            2,
+            ranks=ranks,
+            decks=decks,
+            draw_from=draw_from,
+            opening_lead="any",
+            first_trick=rng.choice(["normal", "waived"]),
+            shootout=rng.random() < 0.5,
+        )
+        assert_exact_all_along(Game(rules, rng.randrange(1000)), rng)
+
+
+def test_leads_that_a_waived_opening_discards_are_told_apart():
+    rules = Rules(2, ranks=2, opening_lead="any", first_trick="waived", last_card="escapes")
+    deck = [card for card in range(52) if card % 13 >= 11]
+    for size in (2, 3, 4, 5):
+        for mine in itertools.combinations(deck, size):
+            game = Game(rules, 0, [mine, [card for card in deck if card not in mine]])
+            force = BruteForce(game.to_move)
+            assert (solved(game)[0] != NO_MOVE) == force.chance(game)
+
+
 @pytest.mark.slow
 @pytest.mark.usefixtures("exact_odds")
 @pytest.mark.parametrize(("last_card", "cards", "games"), [("escapes", 11, 40), ("draws", 5, 12)])
@@ -128,6 +155,8 @@ def test_the_odds_of_one_draw():
     # The 2H ducks, and of the 49 earlier discards only the 2C to 8C force the 9C to take the lead.
     game = Game(Rules(2), 0, [["5H"], ["2H", "9C"]], leader=0)
     assert solved(game)[1] == {16: pytest.approx(7 / 49)}
+    game = Game(Rules(2, draw_from="all"), 0, [["5H"], ["2H", "9C"]], leader=0)
+    assert solved(game)[1] == {16: pytest.approx(7 / 51)}
 
 
 @pytest.mark.parametrize(("first_trick", "chance"), [("waived", 0), ("normal", 1)])

@@ -76,7 +76,7 @@ def test_guests_are_told_of_a_new_rule(table):
         ({"timer": 61}, "5 to 60 seconds"),
         ({"timer": "10"}, "5 to 60 seconds"),
         ({"players": 13}, "from 2 to 12"),
-        ({"players": 9, "decks": 1}, "need decks=2"),
+        ({"decks": 3}, "decks must be"),
         ({"preset": "thula"}, "did you mean 'thulla'"),
         ({"levels": ["best"]}, "unknown level"),
         ({"levels": "easy"}, "must be a list"),

@@ -136,8 +136,9 @@ class Game:
 
     def _check_draw(self, move: int) -> None:
         if not self._legal >> move & 1 and self._drawn is not None:
+            pile = "discards" if self._rules.draw_from == "all" else "earlier discards"
             raise IllegalMove(
-                f"seat {self._seat} must lead a card drawn from the earlier discards, "
+                f"seat {self._seat} must lead a card drawn from the {pile}, "
                 f"and {cards.text(move)} is not one"
             )
 

@@ -9,6 +9,7 @@ import numpy as np
 from bhabhi_env import cards
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import whole_number
+from bhabhi_env._base.options import OPTIONS
 from bhabhi_env._game.rules import Rules
 from bhabhi_env._kernels.state import NO_DRAW, RULES, Record
 
@@ -16,22 +17,11 @@ from bhabhi_env._kernels.state import NO_DRAW, RULES, Record
 @functools.lru_cache(maxsize=1024)
 def pack_rules(rules: Rules) -> Any:
     """The `RULES` record for `rules`."""
-    values = (
-        rules.max_moves,
-        rules.players,
-        rules.decks,
-        rules.deal == "ace_holder",
-        rules.first_trick == "waived",
-        rules.tochoo == "completes_trick",
-        rules.last_card == "escapes",
-        rules.shootout,
-        rules.take_hand,
-        rules.objective == "rank",
-        rules.show_counts,
-        rules.hide_ace,
-        0,
-    )
-    return np.array(values, RULES)
+    record = np.zeros((), RULES)
+    for name, option in OPTIONS.items():
+        value = getattr(rules, name)
+        record[option.packed] = option.values.index(value) if option.kind == "choice" else value
+    return record
 
 
 def members(bits: int) -> list[int]:
@@ -77,6 +67,8 @@ def why_illegal(public: Record, hand: list[int], move: int) -> str:
     if move != cards.TAKE and move not in hand:
         return f"seat {seat} does not hold {cards.text(move)}"
     if public["opening"] and not played:
+        if public["rules"]["opens_any"]:
+            return f"seat {seat} cannot take a hand on the opening lead"
         return f"seat {seat} must open with the ace of spades (AS), not {cards.text(move)}"
     if move == cards.TAKE:
         return f"seat {seat} cannot take a hand with only two seats left"

@@ -9,7 +9,7 @@ import numpy as np
 
 from bhabhi_env import cards
 from bhabhi_env._base.errors import BhabhiError, unknown, whole_number
-from bhabhi_env._game.rules import Rules, as_rules
+from bhabhi_env._game.rules import Rules, as_rules, in_deck
 
 FORMAT = 1
 # `meta` is free for whoever writes the record: who sat where, for one.
@@ -72,12 +72,17 @@ def checked_hands(rules: Rules, hands: Hands, leader: int | None) -> list[list[i
     if cards.TAKE in copies:
         raise BhabhiError("a hand holds cards, and 'take' (52) is not one")
     for card, held in copies.items():
+        if not in_deck(rules, card):
+            raise BhabhiError(
+                f"the hands hold {cards.text(card)}, but ranks={rules.ranks} leaves it out"
+            )
         if held > rules.decks:
             raise BhabhiError(
                 f"the hands hold {cards.text(card)} {held} times, but decks={rules.decks}"
             )
     if leader is None:
-        lacking = [cards.text(card) for card in range(52) if copies[card] < rules.decks]
+        deck = (card for card in range(52) if in_deck(rules, card))
+        lacking = [cards.text(card) for card in deck if copies[card] < rules.decks]
         if lacking:
             raise BhabhiError(
                 f"without a leader the hands must be the whole deck, but they lack "

@@ -1,58 +1,33 @@
-"""The options of the game, and the presets that name common combinations."""
+"""A table's rules: a checked value for each option."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
 from bhabhi_env._base.errors import BhabhiError, unknown, whole_number
+from bhabhi_env._base.options import MAX_PLAYERS, MOVES_PER_DECK, OPTIONS, PRESETS, Options, Value
 
-MAX_PLAYERS = 12
-MAX_PLAYERS_ONE_DECK = 8
-MOVES_PER_DECK = 1_000
-MAX_MOVES = 1_000_000
+__all__ = ["MAX_PLAYERS", "OPTIONS", "PRESETS", "Rules", "RulesLike", "as_rules"]
 
-CHOICES = {
-    "deal": ("clockwise", "ace_holder"),
-    "first_trick": ("normal", "waived"),
-    "tochoo": ("ends_trick", "completes_trick"),
-    "last_card": ("draws", "escapes"),
-    "objective": ("survive", "rank"),
-}
-SWITCHES = ("shootout", "take_hand", "show_counts", "hide_ace")
-PRESETS: dict[str, dict[str, Any]] = {
-    "getaway": {},
-    "bhaabi": {
-        "deal": "ace_holder",
-        "tochoo": "completes_trick",
-        "last_card": "escapes",
-        "objective": "rank",
-    },
-    "thulla": {"first_trick": "waived", "last_card": "escapes"},
-    "punjab": {"first_trick": "waived", "shootout": True, "take_hand": True},
-}
+MOST_ON_ONE_DECK = 8  # players, unless `decks` says otherwise
 
 
 @dataclass(frozen=True, init=False)
-class Rules:
+class Rules(Options):
     """An immutable set of options. Those left out are as in the `getaway` preset.
 
-    `decks` defaults to 1, or 2 above 8 players, and `max_moves` to 1,000 a deck.
-    """
+    Args:
+        players: The number of seats, from 2 to 12.
+        decks: 1 or 2. It defaults to 1, or to 2 above 8 players.
+        max_moves: The moves after which a game is stopped. It defaults to 1,000 a deck.
+        **options: Any other option of the manual's page on the rules, such as `take_hand=True`.
 
-    players: int = 4
-    decks: int = 1
-    deal: str = "clockwise"
-    first_trick: str = "normal"
-    tochoo: str = "ends_trick"
-    last_card: str = "draws"
-    shootout: bool = False
-    take_hand: bool = False
-    objective: str = "survive"
-    show_counts: bool = True
-    hide_ace: bool = False
-    max_moves: int = MOVES_PER_DECK
+    Example:
+        >>> Rules(9, decks=1, opening_lead="any").to_dict()
+        {'preset': 'getaway', 'players': 9, 'opening_lead': 'any', 'decks': 1}
+    """
 
     def __init__(
         self,
@@ -61,24 +36,24 @@ class Rules:
         *,
         decks: int | None = None,
         max_moves: int | None = None,
-        **options: str | bool,
+        **options: Value,
     ) -> None:
-        players = whole_number("players", players, 2, MAX_PLAYERS)
-        decks = _usual_decks(players) if decks is None else whole_number("decks", decks, 1, 2)
-        if decks < _usual_decks(players):
+        values = vars(self)
+        values.update({name: option.default for name, option in OPTIONS.items()})
+        values["players"] = _checked("players", players)
+        values["decks"] = usual_decks(self.players) if decks is None else _checked("decks", decks)
+        values.update({name: _checked(name, value) for name, value in options.items()})
+        usual_moves = MOVES_PER_DECK * self.decks
+        values["max_moves"] = _checked("max_moves", usual_moves if max_moves is None else max_moves)
+        if deck_size(self) < self.players:
             raise BhabhiError(
-                f"{players} players need decks=2: one deck seats at most {MAX_PLAYERS_ONE_DECK}"
+                f"ranks={self.ranks} and decks={self.decks} make {deck_size(self)} cards, "
+                f"too few for {self.players} players: every seat must get one"
             )
-        if max_moves is None:
-            max_moves = MOVES_PER_DECK * decks
-        values = {field.name: field.default for field in fields(self)}
-        values |= {name: _checked(name, value) for name, value in options.items()}
-        values["max_moves"] = whole_number("max_moves", max_moves, 1, MAX_MOVES)
-        vars(self).update(values, players=players, decks=decks)
 
     @classmethod
     def preset(cls, name: str, /, **options: Any) -> "Rules":
-        """A named preset, with any options changed."""
+        """The preset `name`, with `options` changed: `Rules.preset("thulla", players=5)`."""
         if not isinstance(name, str) or name not in PRESETS:
             raise BhabhiError(unknown("preset", name, PRESETS))
         return cls(**(PRESETS[name] | options))
@@ -106,14 +81,13 @@ class Rules:
 
     def _options(self) -> dict[str, Any]:
         options = asdict(self)
-        if self.decks == _usual_decks(self.players):
+        if self.decks == usual_decks(self.players):
             del options["decks"]
         if self.max_moves == MOVES_PER_DECK * self.decks:
             del options["max_moves"]
         return options
 
 
-OPTIONS = tuple(field.name for field in fields(Rules))
 RulesLike = Rules | str | Mapping[str, Any]
 
 
@@ -128,17 +102,34 @@ def as_rules(rules: RulesLike | None = None, /, **options: Any) -> Rules:
     raise BhabhiError(f"rules must be a Rules, a preset's name or a dict, not {rules!r}")
 
 
-def _usual_decks(players: int) -> int:
-    return 1 if players <= MAX_PLAYERS_ONE_DECK else 2
+def usual_decks(players: int) -> int:
+    return 1 if players <= MOST_ON_ONE_DECK else 2
 
 
-def _checked(name: str, value: object) -> str | bool:
-    if name in CHOICES:
-        if not isinstance(value, str) or value not in CHOICES[name]:
-            raise BhabhiError(unknown(f"{name} value", value, CHOICES[name]))
-        return str(value)
-    if name not in SWITCHES:
+def deck_size(rules: Rules) -> int:
+    """The number of cards that are dealt."""
+    return 4 * rules.ranks * rules.decks
+
+
+def in_deck(rules: Rules, card: int) -> bool:
+    return card % 13 >= 13 - rules.ranks
+
+
+def left_out(rules: Rules) -> list[int]:
+    """Every copy of the cards that are not dealt, which a view shows among the discards."""
+    return [card for card in range(52) if not in_deck(rules, card)] * rules.decks
+
+
+def _checked(name: str, value: object) -> Value:
+    if name not in OPTIONS:
         raise BhabhiError(unknown("option", name, OPTIONS))
+    option = OPTIONS[name]
+    if option.kind == "number":
+        return whole_number(name, value, option.low, option.high)
+    if option.kind == "choice":
+        if not isinstance(value, str) or value not in option.words:
+            raise BhabhiError(unknown(f"{name} value", value, map(str, option.values)))
+        return str(value)
     if not isinstance(value, bool | np.bool_):
         raise BhabhiError(f"{name} must be true or false, not {value!r}")
     return bool(value)

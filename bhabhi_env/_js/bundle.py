@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from bhabhi_env import observation
+from bhabhi_env._base.options import Option
 from bhabhi_env._base.version import __version__
 
 FORMAT = 1
@@ -54,4 +55,7 @@ def bundle(model: dict[str, Any]) -> str:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Option):
+        kept = {key: getattr(value, key) for key in ("name", "kind", "group", "low", "high")}
+        return kept | {"values": list(value.words)}
     return value.pattern if isinstance(value, re.Pattern) else dataclasses.asdict(value)

@@ -18,6 +18,7 @@ intrinsic: Any = _intrinsic
 
 DECK = (1 << 52) - 1
 SUIT = (1 << 13) - 1
+RANK_IN_EVERY_SUIT = 1 | 1 << 13 | 1 << 26 | 1 << 39
 ACE_OF_SPADES = 12
 TAKE = 52
 MOVES = 53

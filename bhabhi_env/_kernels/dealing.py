@@ -8,9 +8,18 @@ up in proportion to the product of its cards' weights and none is ever rejected.
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._kernels.bits import DECK, add, add_pile, below, count, random_bits, uniform
+from bhabhi_env._kernels.bits import (
+    ACE_OF_SPADES,
+    DECK,
+    add,
+    add_pile,
+    below,
+    count,
+    random_bits,
+    uniform,
+)
 from bhabhi_env._kernels.jit import allocating_kernel, inner_kernel, kernel
-from bhabhi_env._kernels.state import HIDDEN, NO_DISCARDS, SEATS, Record
+from bhabhi_env._kernels.state import HIDDEN, NO_DISCARDS, NOBODY, SEATS, Record
 
 UNLISTED = SEATS  # the holder of discards that the sight does not list
 HOLDERS = SEATS + 1
@@ -20,6 +29,7 @@ WARM_UP = 10  # deals' worth of steps before the first
 PUZZLE = np.dtype(
     [
         ("unseen", "i8"),
+        ("ace_seat", "i8"),  # gets an unseen ace of spades that is not among `cards`; or NOBODY
         ("cards", "i8", (104,)),
         ("holder", "i8", (104,)),  # of each of `cards`, or -1
         ("held", "i8", (HOLDERS,)),
@@ -46,6 +56,7 @@ def fit(sight: Record, puzzle: Record) -> bool:
 @inner_kernel
 def _list_unseen(sight: Record, puzzle: Record) -> bool:
     public = sight.public
+    puzzle.ace_seat = NOBODY
     for card in range(52):
         copies = public.rules.decks - count(sight.hand, 1 << card)
         copies -= count(public.trick, 1 << card) + count(public.discards, 1 << card)
@@ -54,10 +65,21 @@ def _list_unseen(sight: Record, puzzle: Record) -> bool:
                 copies -= count(public.known[seat], 1 << card)
         if copies < 0:
             return False
+        if card == ACE_OF_SPADES and copies and _has_openers_ace(sight, public.ace_seat - 1):
+            puzzle.ace_seat, copies = public.ace_seat - 1, copies - 1
         for _ in range(copies):
             puzzle.cards[puzzle.unseen], puzzle.holder[puzzle.unseen] = card, -1
             puzzle.unseen += 1
     return True
+
+
+@inner_kernel
+def _has_openers_ace(sight: Record, seat: int) -> bool:
+    """Whether it is hidden there. A request may come from an app in which another seat opens."""
+    public = sight.public
+    if seat == NOBODY or seat == sight.seat or public.voids[seat] & 1:
+        return False
+    return bool(public.counts[seat] != count(public.known[seat], DECK))
 
 
 @inner_kernel
@@ -69,7 +91,7 @@ def _set_limits(sight: Record, puzzle: Record) -> bool:
     for seat in range(public.rules.players):
         if seat == sight.seat or not public.in_game >> seat & 1:
             continue
-        known = count(public.known[seat], DECK)
+        known = count(public.known[seat], DECK) + (seat == puzzle.ace_seat)
         puzzle.voids[seat] = public.voids[seat]
         if public.counts[seat] == HIDDEN:
             puzzle.least[seat] = known == 0 and waiting >> seat & 1 == 1
@@ -161,6 +183,8 @@ def deal_games(sight: Record, puzzle: Record, weights: Array, rng: Array, games:
         for seat in range(game.public.rules.players):
             if seat != sight.seat:
                 add_pile(game.hands[seat], sight.public.known[seat])
+        if puzzle.ace_seat != NOBODY:
+            add(game.hands[puzzle.ace_seat], 1 << ACE_OF_SPADES)
         for index in range(puzzle.unseen):
             if puzzle.holder[index] == UNLISTED:
                 add(game.public.discards, 1 << puzzle.cards[index])

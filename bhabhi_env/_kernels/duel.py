@@ -222,6 +222,7 @@ def context(rules: Record, frame: Record, longest: int, flag: bool) -> np.uint64
     """A hash of all but the hands, for a duel that lasts at most `longest` moves."""
     clock = 2 * frame.left + frame.lower_seat if frame.left <= longest else 0
     options = 8 * clock + 4 * rules.escapes + 2 * rules.shootout + flag
+    options |= (13 - rules.ranks) << 32 | rules.draws_all << 36
     return np.uint64(mix(np.uint64(options | 1 << 60)))
 
 
@@ -275,6 +276,8 @@ def distinct_leads(frame: Record, leads: int) -> int:
 @inner_kernel
 def one_void_lead(frame: Record, leads: int) -> int:
     """`leads` with just one of those that cannot be followed, which all come straight back."""
+    if frame.waived:  # they are discarded
+        return leads
     void = 0
     for suit in range(4):
         if not frame.follower[0] & suit_cards(suit):

@@ -9,7 +9,7 @@ wins before any draw.
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._kernels.bits import DECK, count, lowest, mix
+from bhabhi_env._kernels.bits import DECK, count, lowest, mix, size
 from bhabhi_env._kernels.duel import (
     DRAWS,
     GOES_ON,
@@ -28,6 +28,7 @@ from bhabhi_env._kernels.duel import (
     shape,
 )
 from bhabhi_env._kernels.jit import inner_kernel, kernel
+from bhabhi_env._kernels.public import deck
 from bhabhi_env._kernels.state import Record
 
 _OPEN = -2.0  # in place of a chance: the position has to be searched
@@ -110,14 +111,15 @@ def _report(frame: Record, chance: float) -> None:
 @inner_kernel
 def _open_draw(rules: Record, before: Record, frame: Record) -> None:
     """`leads` and `replies` become the pile to draw from, and `worst` the chance of one card."""
-    once = before.leader[0] | before.follower[0]
-    twice = before.leader[1] | before.follower[1] | before.leader[0] & before.follower[0]
-    frame.leads = DECK & ~(twice if rules.decks == 2 else once)
-    frame.replies = DECK & ~once if rules.decks == 2 else 0
-    cards = 52 * rules.decks - count(before.leader, DECK) - count(before.follower, DECK)
-    if cards == 0:  # no earlier discards: the draw is from this trick
-        frame.leads, cards = 1 << before.lead | 1 << before.reply, 2
+    held = frame if rules.draws_all else before  # the hands that the pile is the rest of
+    once = held.leader[0] | held.follower[0]
+    twice = held.leader[1] | held.follower[1] | held.leader[0] & held.follower[0]
+    frame.leads = deck(rules) & ~(twice if rules.decks == 2 else once)
+    frame.replies = deck(rules) & ~once if rules.decks == 2 else 0
+    if not frame.leads:  # no earlier discards: the draw is from this trick
+        frame.leads = 1 << before.lead | 1 << before.reply
         frame.replies = 1 << before.lead & 1 << before.reply
+    cards = size(frame.leads) + size(frame.replies)
     frame.best, frame.worst, frame.swapped = 0.0, 1 / cards, False
 
 

@@ -1,8 +1,8 @@
 """The observation and the mask, from what one seat may know."""
 
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._kernels.bits import MOVES, spread, suit_cards
-from bhabhi_env._kernels.engine import look, moves_in_sight
+from bhabhi_env._kernels.bits import DECK, MOVES, clear, spread, suit_cards
+from bhabhi_env._kernels.engine import discard_only, look, moves_in_sight
 from bhabhi_env._kernels.jit import inner_kernel, kernel
 from bhabhi_env._kernels.layout import (
     COUNT_BITS,
@@ -28,7 +28,7 @@ from bhabhi_env._kernels.layout import (
     TRICK,
     VOIDS,
 )
-from bhabhi_env._kernels.public import HIGH_RANK, LOW_RANK, led_suit
+from bhabhi_env._kernels.public import HIGH_RANK, LOW_RANK, deck, led_suit
 from bhabhi_env._kernels.state import (
     HABITS,
     HIDDEN,
@@ -110,7 +110,10 @@ def forget(sight: Record, missing: int) -> None:
     public = sight.public
     public.missing |= missing
     if missing & NO_DISCARDS:
-        public.discards[0] = public.discards[1] = public.drawable[0] = public.drawable[1] = 0
+        discard_only(public, DECK & ~deck(public.rules))
+        clear(public.drawable)
+    if missing & NO_HISTORY and not public.opening:
+        public.ace_seat = 0
     for seat in range(public.rules.players):
         if missing & NO_HISTORY:
             for suit in range(4):

@@ -14,7 +14,7 @@ from bhabhi_env._kernels.bits import (
     remove,
 )
 from bhabhi_env._kernels.jit import inner_kernel, kernel
-from bhabhi_env._kernels.public import advance, draw, legal_moves, next_seat
+from bhabhi_env._kernels.public import advance, deck, draw, legal_moves, next_seat
 from bhabhi_env._kernels.state import (
     HABITS,
     HIDDEN,
@@ -33,7 +33,7 @@ def deal(game: Record) -> None:
     """Deal a new game under the rules that `game` holds."""
     rules = game.public.rules
     room = game.public.counts  # cards that each seat is still to get
-    total = 52 * rules.decks
+    dealt, total = deck(rules), 4 * rules.ranks * rules.decks
     share, spare = total // rules.players, total % rules.players
     holder = below(game.rng, rules.players) if rules.ace_holder else NOBODY
     for seat in range(rules.players):
@@ -43,8 +43,8 @@ def deal(game: Record) -> None:
         add(game.hands[holder], 1 << ACE_OF_SPADES)
         room[holder] -= 1
     left = total - rules.ace_holder
-    for index in range(total):
-        if rules.ace_holder and index == ACE_OF_SPADES:
+    for index in range(52 * rules.decks):
+        if not dealt >> index % 52 & 1 or (rules.ace_holder and index == ACE_OF_SPADES):
             continue
         slot, seat, passed = below(game.rng, left), 0, 0  # a uniform one of the free slots
         for other in range(rules.players - 1):
@@ -61,8 +61,7 @@ def begin(game: Record, leader: int) -> None:
     """Start from the hands in `game`: between tricks, or at the opening if `leader` is `NOBODY`."""
     public = game.public
     reset(public)
-    public.discards[0] = DECK
-    public.discards[1] = DECK if public.rules.decks == 2 else 0
+    discard_only(public, DECK)
     opener = NOBODY
     for seat in range(public.rules.players):
         hand = game.hands[seat]
@@ -94,13 +93,20 @@ def reset(public: Record) -> None:
             public.last_ranks[seat, suit] = 0
         for habit in range(HABITS):
             public.habits[seat, habit] = 0
-    clear(public.discards)
+    discard_only(public, DECK & ~deck(public.rules))
     clear(public.drawable)
     clear(public.trick)
     public.moves = public.in_game = public.played = public.top = public.placed = 0
-    public.picker = public.picked_up = public.missing = 0
+    public.picker = public.picked_up = public.missing = public.ace_seat = 0
     public.stopped = public.tochoo = False
     public.drawn = NO_DRAW
+
+
+@inner_kernel
+def discard_only(public: Record, cards: int) -> None:
+    """Make the discards every copy of a set of cards, and no others."""
+    public.discards[0] = cards
+    public.discards[1] = cards if public.rules.decks == 2 else 0
 
 
 @inner_kernel

@@ -6,6 +6,8 @@ Nothing here reads another seat's hand, so a list of moves replays without the d
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._kernels.bits import (
     ACE_OF_SPADES,
+    RANK_IN_EVERY_SUIT,
+    SUIT,
     TAKE,
     add,
     add_pile,
@@ -36,6 +38,12 @@ LOW_RANK = 4  # the six and below
 
 
 @inner_kernel
+def deck(rules: Record) -> int:
+    """The set of cards that are dealt: the highest `ranks` of each suit."""
+    return int((SUIT & ~(SUIT >> rules.ranks)) * RANK_IN_EVERY_SUIT)
+
+
+@inner_kernel
 def next_seat(public: Record, seat: int) -> int:
     """The next seat clockwise that is still in the game."""
     later = public.in_game >> (seat + 1) << (seat + 1)
@@ -54,7 +62,7 @@ def legal_moves(public: Record, hand: int) -> int:
         following = hand & suit_cards(led_suit(public))
         return following if following else hand
     if public.opening:
-        return 1 << ACE_OF_SPADES
+        return hand if public.rules.opens_any else 1 << ACE_OF_SPADES
     if public.rules.take_hand and public.drawn == NO_DRAW and size(public.in_game) > 2:
         return hand | 1 << TAKE
     return hand
@@ -71,6 +79,7 @@ def advance(public: Record, move: int) -> None:
         _take(public, seat)
     else:
         _note_habits(public, seat, move)
+        _follow_ace(public, seat, move)
         _lay(public, seat, move)
         waived = public.opening and public.rules.waived
         cut_short = public.tochoo and not public.rules.completes and not waived
@@ -80,6 +89,16 @@ def advance(public: Record, move: int) -> None:
             public.to_move = next_seat(public, seat)
     if public.moves >= public.rules.max_moves and public.to_move != NOBODY:
         _stop(public)
+
+
+@inner_kernel
+def draw_pile(public: Record, once: int, twice: int) -> tuple[int, int]:
+    """The pile to draw from after a clean trick of these cards, which are not yet discards."""
+    dealt = deck(public.rules)
+    earlier, again = public.discards[0] & dealt, public.discards[1] & dealt
+    if earlier and not public.rules.draws_all:
+        return earlier, again
+    return earlier | once, again | twice | earlier & once
 
 
 @inner_kernel
@@ -115,7 +134,19 @@ def _take(public: Record, seat: int) -> None:
     public.voids[seat] &= public.voids[giver]
     public.counts[seat] += public.counts[giver]
     public.counts[giver] = 0
+    if public.ace_seat == 1 + giver:
+        public.ace_seat = 1 + seat
     _place(public, giver)
+
+
+@inner_kernel
+def _follow_ace(public: Record, seat: int, card: int) -> None:
+    """An opener that leads another card still has the ace of spades, as everyone can tell."""
+    if public.opening and public.played == 0:
+        public.ace_seat = 1 + seat
+    from_hiding = not public.known[seat, 0] >> card & 1
+    if card == ACE_OF_SPADES and from_hiding and public.ace_seat == 1 + seat:
+        public.ace_seat = 0
 
 
 @inner_kernel
@@ -145,8 +176,7 @@ def _settle(public: Record, picked_up: bool) -> None:
         public.picker = winner
         public.picked_up = public.played
     else:
-        source = public.discards if public.discards[0] else public.trick
-        public.drawable[0], public.drawable[1] = source[0], source[1]
+        public.drawable[0], public.drawable[1] = draw_pile(public, public.trick[0], public.trick[1])
         add_pile(public.discards, public.trick)
 
     others_stay = False

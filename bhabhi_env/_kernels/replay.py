@@ -3,11 +3,11 @@
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._kernels.bits import ACE_OF_SPADES, DECK, TAKE, count, size, suit_cards
+from bhabhi_env._kernels.bits import DECK, TAKE, count, size, suit_cards
 from bhabhi_env._kernels.encoder import forget
 from bhabhi_env._kernels.engine import hide, reset
 from bhabhi_env._kernels.jit import inner_kernel, kernel
-from bhabhi_env._kernels.public import advance, draw, led_suit, legal_moves, next_seat
+from bhabhi_env._kernels.public import advance, draw, draw_pile, led_suit, legal_moves, next_seat
 from bhabhi_env._kernels.state import HIDDEN, MUST_DRAW, NOBODY, SEATS, Record
 
 # What can be wrong with a move. Each is the key of a message.
@@ -94,10 +94,10 @@ def _set_unknown(public: Record, trial: Record, value: int) -> None:
 def _fault(public: Record, trial: Record, seat: int, move: int) -> int:
     if public.to_move != seat:
         return OVER if public.to_move == NOBODY else OUT_OF_TURN
-    if public.opening and not public.played and move != ACE_OF_SPADES:
-        return NOT_ACE
     if move == TAKE:
         return FINE if legal_moves(public, 0) >> TAKE & 1 else NO_TAKE
+    if public.opening and not public.played and not legal_moves(public, DECK) >> move & 1:
+        return NOT_ACE
     if public.drawn == MUST_DRAW:
         return FINE if public.drawable[0] >> move & 1 else NOT_DRAWN
     known = public.known[seat]
@@ -136,7 +136,7 @@ def _may_be_drawn(public: Record, history: Array, index: int, later: int) -> boo
     for position in range(index, later):
         trick |= 1 << history[position, 1]
     clean = not trick & ~suit_cards(history[index, 1] // 13)
-    drawable = public.discards[0] if public.discards[0] else trick
+    drawable, _ = draw_pile(public, trick, 0)
     waived = public.opening and public.rules.waived
     return bool(clean or waived) and drawable >> history[later, 1] & 1 == 1
 

@@ -5,6 +5,7 @@ import numpy as np
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._kernels.bits import (
     DECK,
+    RANK_IN_EVERY_SUIT,
     TAKE,
     count,
     highest,
@@ -42,7 +43,6 @@ WEIGHTS = (
 )
 STYLE = np.dtype([("kind", "i4"), ("rival", "i4"), *((name, "f4") for name in WEIGHTS)], align=True)
 
-_RANK_IN_EVERY_SUIT = 1 | 1 << 13 | 1 << 26 | 1 << 39
 _FALLING = np.ones((105, 27))  # [n, k] is n (n - 1) ... (n - k + 1)
 _FALLING[:, 1:] = np.maximum(np.arange(105.0)[:, None] - np.arange(26), 0).cumprod(axis=1)
 
@@ -77,7 +77,7 @@ def choose_all(sights: Array, styles: Array, rng: Array, moves: Array) -> None:
 def _by_rank(cards: int, high: bool) -> int:
     ranks = (cards | cards >> 13 | cards >> 26 | cards >> 39) & suit_cards(0)
     rank = highest(ranks) if high else lowest(ranks)
-    return int(lowest(cards & _RANK_IN_EVERY_SUIT << rank))
+    return int(lowest(cards & RANK_IN_EVERY_SUIT << rank))
 
 
 @inner_kernel
@@ -130,7 +130,7 @@ def _best_score(sight: Record, style: Record, legal: int) -> int:
     free = not leading and not public.tochoo and _seats_after(public) == 0
     free |= public.opening and public.rules.waived
     rival = (sight.seat + 1 + style.rival % (public.rules.players - 1)) % public.rules.players
-    caution = style.lead_risk if leading else 0.0 if throwing or free else style.follow_risk
+    caution = 0.0 if throwing or free else style.lead_risk if leading else style.follow_risk
     unseen = _unseen(sight) if caution else (0, 0)
 
     best, best_score = -1, -np.inf

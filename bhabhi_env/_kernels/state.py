@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from bhabhi_env._base.options import OPTIONS, Option
+
 Record = Any  # one element of a structured array
 
 SEATS = 12
@@ -28,30 +30,28 @@ NO_HISTORY, NO_DISCARDS, NO_KNOWN, NO_VOIDS = 1, 2, 4, 8
 DUCKED, OVERTOOK, ROSE, FELL, LED_HIGH, LED_LOW, THREW_LOW, LED_INTO_VOID = range(8)
 HABITS = 8
 
-RULES = np.dtype(
-    [
-        ("max_moves", "i4"),
-        ("players", "i1"),
-        ("decks", "i1"),
-        ("ace_holder", "?"),
-        ("waived", "?"),
-        ("completes", "?"),
-        ("escapes", "?"),
-        ("shootout", "?"),
-        ("take_hand", "?"),
-        ("ranked", "?"),
-        ("show_counts", "?"),
-        ("hide_ace", "?"),
-        ("spare", "i1"),
-    ],
-    align=True,
-)
+
+def _rules_record() -> np.dtype[np.void]:
+    """A field for each option, the widest first, so that the only padding is at the end."""
+
+    def kind(option: Option) -> np.dtype[Any]:
+        if option.kind == "number":
+            return np.dtype("i1" if option.high < 128 else "i4")
+        return np.dtype("?" if len(option.values) == 2 else "i1")
+
+    fields: list[Any] = [(option.packed, kind(option)) for option in OPTIONS.values()]
+    fields.sort(key=lambda field: -field[1].itemsize)
+    spare = 8 - np.dtype(fields).itemsize % 8
+    return np.dtype([*fields, ("spare", "i1", (spare,))], align=True)
+
+
+RULES = _rules_record()
 
 PUBLIC = np.dtype(
     [
         ("rules", RULES),
         ("known", "i8", (SEATS, 2)),  # a pile for each seat
-        ("discards", "i8", (2,)),
+        ("discards", "i8", (2,)),  # with the cards that `ranks` leaves out
         ("drawable", "i8", (2,)),  # the discards that a draw may bring back
         ("trick", "i8", (2,)),
         ("moves", "i4"),
@@ -74,7 +74,7 @@ PUBLIC = np.dtype(
         ("voids", "i1", (SEATS,)),  # a bit for each suit of which the seat has no hidden card
         ("last_ranks", "i1", (SEATS, 4)),  # 1 + the rank last played from hiding, or 0
         ("habits", "i1", (SEATS, HABITS)),
-        ("spare", "i1"),
+        ("ace_seat", "i1"),  # 1 + the seat that has the opener's unplayed ace of spades, or 0
     ],
     align=True,
 )

@@ -9,7 +9,7 @@ import numpy as np
 from bhabhi_env import cards
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._game.packing import as_pile, pack_rules
-from bhabhi_env._game.rules import Rules
+from bhabhi_env._game.rules import Rules, deck_size
 from bhabhi_env._kernels import state
 from bhabhi_env._protocol.messages import say
 from bhabhi_env._protocol.request import Request
@@ -22,7 +22,7 @@ class Facts:
     opening: bool
     trick: Sequence[tuple[int, int]]
     counts: Sequence[int | None]
-    discards: Sequence[int] | None
+    discards: Sequence[int] | None  # of the cards that were dealt
     known: Sequence[Sequence[int]]
     voids: Sequence[int]  # a bit for each suit
 
@@ -36,14 +36,15 @@ def blank_sight(request: Request, rules: Rules) -> Array:
 
 def deal_sizes(rules: Rules, opener: int) -> list[int]:
     """The cards that `deal` gives each seat."""
-    share, spare = divmod(52 * rules.decks, rules.players)
+    share, spare = divmod(deck_size(rules), rules.players)
     if rules.deal == "ace_holder":
         return [share + spare * (seat == opener) for seat in range(rules.players)]
     return [share + (seat < spare) for seat in range(rules.players)]
 
 
-def misfit(request: Request, decks: int, facts: Facts) -> str | None:
+def misfit(request: Request, rules: Rules, facts: Facts) -> str | None:
     """Why no deal fits these facts and the request's hand, or `None` if one does."""
+    decks, dealt = rules.decks, deck_size(rules)
     if facts.opening and (facts.discards or any(facts.known)):
         return say("too_early")
     located = Counter([*request.hand, *(card for _, card in facts.trick), *(facts.discards or ())])
@@ -61,11 +62,11 @@ def misfit(request: Request, decks: int, facts: Facts) -> str | None:
     ]
     total = sum(least) + len(facts.trick) + len(facts.discards or ())
     closed = facts.discards is not None or facts.opening  # no card is left unaccounted for
-    if total > 52 * decks or (total < 52 * decks and closed and None not in facts.counts):
+    if total > dealt or (total < dealt and closed and None not in facts.counts):
         discards = " and the discards" if facts.discards else ""
-        return say("total", discards=discards, cards=total, total=52 * decks)
+        return say("total", discards=discards, cards=total, total=dealt)
 
-    unseen = [13 * decks] * 4
+    unseen = [rules.ranks * decks] * 4
     for card, copies in located.items():
         unseen[card // 13] -= copies
     rooms = [

@@ -8,7 +8,8 @@ import numpy as np
 
 from bhabhi_env import cards
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._game.rules import CHOICES, MAX_MOVES, Rules
+from bhabhi_env._base.options import MAX_MOVES, OPTIONS
+from bhabhi_env._game.rules import Rules, in_deck
 from bhabhi_env._game.view import View
 from bhabhi_env._kernels import replay, state
 from bhabhi_env._kernels.bits import ACE_OF_SPADES
@@ -132,13 +133,13 @@ class _Trial:
                 raise refusal(field, "count_differs", seat=name, count=shown)
         if counts[request.seat] != len(request.hand):
             raise refusal("hand", "hand_size", length=len(request.hand), count=counts[request.seat])
-        if reason := misfit(request, self.rules.decks, self._facts()):
+        if reason := misfit(request, self.rules, self._facts()):
             raise RequestError("history" if request.counts is None else "counts", reason)
 
     def _facts(self) -> Facts:
         view = View(self.rules, self.sight, b"")
         voids = self.public["voids"].tolist()
-        return Facts(view.opening, view.trick, view.counts, view.discards, view.known or (), voids)
+        return Facts(view.opening, view.trick, view.counts, _dealt(view), view.known or (), voids)
 
     def _refusal(self, field: str, key: str, seat: int, move: int) -> RequestError:
         names, suit = self.request.seats.shown, min(move // 13, 3)
@@ -172,9 +173,13 @@ def _with_remedy(request: Request, moves: Array, failure: _Impossible) -> Reques
 
 
 def _other_options(rules: Rules) -> Iterator[tuple[str, Any]]:
-    for name in ("first_trick", "tochoo", "last_card", "deal"):
-        yield name, next(value for value in CHOICES[name] if value != getattr(rules, name))
+    for name in ("first_trick", "tochoo", "last_card", "deal", "opening_lead", "draw_from"):
+        yield name, next(value for value in OPTIONS[name].values if value != getattr(rules, name))
     yield from {"take_hand": True, "shootout": False, "decks": 2, "max_moves": MAX_MOVES}.items()
+
+
+def _dealt(view: View) -> list[int]:
+    return [card for card in view.discards or () if in_deck(view.rules, card)]
 
 
 def _compare_snapshot(request: Request, view: View) -> None:
@@ -182,7 +187,7 @@ def _compare_snapshot(request: Request, view: View) -> None:
     if request.trick is not None and tuple(request.trick) != view.trick:
         raise refusal("trick", "other_trick")
     agreed = {
-        "discards": tuple(sorted(request.discards or ())) == view.discards,
+        "discards": sorted(request.discards or ()) == _dealt(view),
         "known": tuple(tuple(sorted(held or ())) for held in request.known or ()) == view.known,
         "voids": tuple(tuple(sorted({*(s or ())})) for s in request.voids or ()) == view.voids,
         "drawn": request.drawn == (view.drawn is not None),

@@ -28,7 +28,7 @@ MESSAGES = {
     "unknown_near": 'unknown {kind} {value}: did you mean "{nearest}"? Choose from {choices}',
     "no_position": "send history (the moves so far), or a snapshot with counts and trick",
     "no_rules": "rules was not sent, so the getaway preset was used",
-    "one_deck": "{players} players need decks=2: one deck seats at most {limit}",
+    "few_cards": "ranks={ranks} and decks={decks} make too few cards for {players} players",
     "table_size": "a table has 2 to {limit} seats, but {field} has {length}",
     "seat_count": "{field} must have an entry for each of the {players} seats, and has {length}",
     "seat_id": "a seat's id must be text or a whole number, not {value}",
@@ -43,6 +43,7 @@ MESSAGES = {
     "not_rank": "{value} is not a rank: give 2 to 10, J, Q, K or A, or a number from 1 to 14",
     "two_ranks": "the card's rank ({rank}) and value ({value}) disagree",
     "copies": "{card} appears {copies} times, but decks={decks}",
+    "not_dealt": "{card} is not in the deck, which has only the highest ranks={ranks}",
     "empty_hand": "the hand is empty, so there is no card to play",
     # Moves.
     "out_of_turn": "seat {seat} cannot move here: it is the turn of seat {other}",
@@ -66,7 +67,7 @@ MESSAGES = {
     "other_trick": "trick is not the open trick of the history",
     "alone": "the game is over: every other seat has got away",
     "not_opening": "opening is true, but the first trick has every seat in, every card dealt "
-    "and the ace of spades as its lead",
+    "and the ace of spades as its lead, or with its leader",
     "drawn_hand": "drawn is true, but a seat that drew holds that one card, after the first trick",
     "drawn_rule": "drawn is true, but nobody draws under these rules",
     "total": "the counts do not add up: with the trick{discards} they make {cards} cards, "

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from bhabhi_env import cards
+from bhabhi_env._game.rules import in_deck
 from bhabhi_env._game.view import Moves, View
 from bhabhi_env._kernels.bits import ACE_OF_SPADES
 from bhabhi_env._protocol.history import view_of_history
@@ -15,12 +16,30 @@ from bhabhi_env._protocol.values import MAX_HISTORY
 
 def view_of(request: Request) -> View:
     """The view of the seat to move, or a `RequestError` if the request cannot be true."""
+    _check_deck(request)
     _check_hand(request)
     if request.history is not None:
         return view_of_history(request)
     if request.counts is None:
         raise refusal("counts", "no_position")
     return view_of_snapshot(request, request.counts)
+
+
+def _check_deck(request: Request) -> None:
+    """Only the discards may list a card that `ranks` leaves out, as those of a view do."""
+    rules = request.rules
+    lists = {
+        "hand": request.hand,
+        "history": [move for _, move in request.history or ()],
+        "trick": [card for _, card in request.trick or ()],
+    } | {request.field("known", seat): held or [] for seat, held in enumerate(request.known or ())}
+    for field, moves in lists.items():
+        for index, move in enumerate(moves):
+            if move != cards.TAKE and not in_deck(rules, move):
+                values = {"card": cards.text(move), "ranks": rules.ranks}
+                raise refusal(f"{field}[{index}]", "not_dealt", **values)
+    if request.discards is not None:
+        request.discards = [card for card in request.discards if in_deck(rules, card)]
 
 
 def _check_hand(request: Request) -> None:
@@ -60,7 +79,8 @@ def request_for(view: View) -> dict[str, Any]:
     history = view.history
     if history is None or len(history) > MAX_HISTORY:
         return request
-    if not (history[0][1] == ACE_OF_SPADES if history else view.opening):
+    any_lead = view.rules.opening_lead == "any"
+    if not (any_lead or history[0][1] == ACE_OF_SPADES if history else view.opening):
         return request
     with_history = request | {"history": turns(history)}
     try:  # a game that began between tricks may have begun with the ace too

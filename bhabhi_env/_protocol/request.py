@@ -4,16 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from bhabhi_env._base.errors import BhabhiError
+from bhabhi_env._base.options import MAX_PLAYERS, OPTIONS, PRESETS
 from bhabhi_env._bots.levels import LEVELS
-from bhabhi_env._game.rules import (
-    CHOICES,
-    MAX_MOVES,
-    MAX_PLAYERS,
-    MAX_PLAYERS_ONE_DECK,
-    OPTIONS,
-    PRESETS,
-    Rules,
-)
+from bhabhi_env._game.rules import Rules, usual_decks
 from bhabhi_env._protocol.messages import (
     LARGEST_WHOLE,
     clipped,
@@ -40,11 +34,6 @@ KEYS = (
     *("voids", "drawn", "opening", "legal", "level", "seed"),
 )
 RULE_KEYS = ("preset", *OPTIONS)
-RULE_NUMBERS = {
-    "players": (2, MAX_PLAYERS),
-    "decks": (1, 2),
-    "max_moves": (1, MAX_MOVES),
-}
 
 Item = TypeVar("Item")
 Reader = Callable[[Any, str], Item]  # from a value and its field
@@ -186,10 +175,12 @@ def _read_rules(given: dict[str, Any]) -> Rules:
             raise refusal(field, "seat_count", players=options["players"], length=len(entries))
         if not 2 <= len(entries) <= MAX_PLAYERS:
             raise refusal(field, "table_size", limit=MAX_PLAYERS, length=len(entries))
-    most = MAX_PLAYERS_ONE_DECK
-    if options.get("decks") == 1 and options.get("players", 0) > most:
-        raise refusal("rules.decks", "one_deck", players=options["players"], limit=most)
-    return Rules.preset(preset, **options)
+    try:
+        return Rules.preset(preset, **options)
+    except BhabhiError:  # each option is sound by itself
+        players = options.get("players", Rules.players)
+        values = {"players": players, "decks": usual_decks(players)} | options
+        raise refusal("rules.ranks", "few_cards", **values) from None
 
 
 def _read_options(rules: object) -> tuple[str, dict[str, Any]]:
@@ -203,11 +194,11 @@ def _read_options(rules: object) -> tuple[str, dict[str, Any]]:
     preset = as_choice(found.get("preset", "getaway"), "rules.preset", "preset", PRESETS)
     options: dict[str, Any] = {}
     for name in filter(found.__contains__, OPTIONS):
-        value, field = found[name], f"rules.{name}"
-        if name in RULE_NUMBERS:
-            options[name] = as_whole(value, field, *RULE_NUMBERS[name])
-        elif name in CHOICES:
-            options[name] = as_choice(value, field, f"{name} value", CHOICES[name])
+        option, value, field = OPTIONS[name], found[name], f"rules.{name}"
+        if option.kind == "number":
+            options[name] = as_whole(value, field, option.low, option.high)
+        elif option.kind == "choice":
+            options[name] = as_choice(value, field, f"{name} value", [*map(str, option.values)])
         else:
             options[name] = as_switch(value, field)
     return preset, options

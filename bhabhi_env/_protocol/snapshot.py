@@ -7,6 +7,7 @@ from typing import TypeVar
 from bhabhi_env import cards
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._game.packing import as_pile
+from bhabhi_env._game.rules import deck_size, left_out
 from bhabhi_env._game.view import View
 from bhabhi_env._kernels import replay, state
 from bhabhi_env._kernels.bits import ACE_OF_SPADES
@@ -25,7 +26,7 @@ def view_of_snapshot(request: Request, counts: list[int | None]) -> View:
     public = sight["public"][0]
     shown = public["voids"][: rules.players].tolist()  # by this trick
     facts = Facts(opening, trick, counts, None, [()] * rules.players, shown)
-    if reason := misfit(request, rules.decks, facts):
+    if reason := misfit(request, rules, facts):
         raise RequestError("counts", reason)
     facts = _with_optional(request, facts)
 
@@ -33,7 +34,7 @@ def view_of_snapshot(request: Request, counts: list[int | None]) -> View:
     if _has_drawn(request, facts):
         public["drawn"], known[request.seat] = request.hand[0], request.hand
     public["counts"][: rules.players] = [state.HIDDEN if n is None else n for n in counts]
-    public["discards"] = as_pile(facts.discards or ())
+    public["discards"] = as_pile([*(facts.discards or ()), *left_out(rules)])
     public["voids"][: rules.players] = facts.voids
     if request.known is not None:
         public["known"][: rules.players] = [as_pile(held) for held in known]
@@ -45,10 +46,11 @@ def view_of_snapshot(request: Request, counts: list[int | None]) -> View:
 
 def _is_opening(request: Request, counts: list[int | None], trick: Trick) -> bool:
     ace = trick[0][1] == ACE_OF_SPADES if trick else ACE_OF_SPADES in request.hand
+    ace |= bool(trick) and request.rules.opening_lead == "any"
     playing = {seat for seat, _ in trick}
     dealt = [None if n is None else n + (seat in playing) for seat, n in enumerate(counts)]
     if request.opening is not None:
-        short = None not in dealt and sum(filter(None, dealt)) < 52 * request.rules.decks
+        short = None not in dealt and sum(filter(None, dealt)) < deck_size(request.rules)
         if request.opening and (short or not ace or 0 in dealt):
             raise refusal("opening", "not_opening")
         return request.opening
@@ -101,11 +103,11 @@ def _with_optional(request: Request, facts: Facts) -> Facts:
     everything = replace(facts, discards=request.discards, known=known)
     for seat, suit in voids:
         everything = _with_void(everything, seat, suit)
-    if not misfit(request, request.rules.decks, everything):
+    if not misfit(request, request.rules, everything):
         return everything
 
     def attempt(field: str, more: Facts) -> Facts:
-        if reason := misfit(request, request.rules.decks, more):
+        if reason := misfit(request, request.rules, more):
             request.leave_out(field, reason)
             return facts
         return more

@@ -7,6 +7,9 @@ export const range = (length) => Array.from({ length }, (_, index) => index);
 export const sorted = (numbers) => [...numbers].sort((a, b) => a - b);
 export const SUIT_NUMBERS = range(4);
 
+export const deckSize = (rules) => 4 * rules.ranks * rules.decks;
+export const inDeck = (rules, card) => card % 13 >= 13 - rules.ranks;
+
 export function sum(values, start = 0, end = values.length) {
   let total = 0;
   for (let index = start; index < end; index++) total += values[index];

@@ -24,6 +24,7 @@ import {
 import { COUNT_BITS, HABIT_BITS, HABIT_STEPS, NEAR_MOVE_LIMIT } from "python:_kernels.layout";
 import { HIGH_RANK, LOW_RANK } from "python:_kernels.public";
 import { NO_HISTORY } from "python:_kernels.state";
+import { inDeck } from "./cards.js";
 
 export function encode(table, hand) {
   const { rules, trick } = table;
@@ -33,7 +34,8 @@ export function encode(table, hand) {
   };
   for (const card of hand) out[HAND + card]++;
   for (const [, card] of trick) out[TRICK + card]++;
-  out.set(table.discards, DISCARDS);
+  const discards = table.discards.map((held, card) => (inDeck(rules, card) ? held : rules.decks));
+  out.set(discards, DISCARDS);
   const [topSeat, topCard] = trick[table.top] ?? [];
   if (trick.length) out[TOP_CARD + topCard] = out[LED_SUIT + table.ledSuit] = 1;
 

@@ -3,6 +3,7 @@ import { SUIT_NAMES } from "python:cards";
 import { ALL_SUITS } from "python:_protocol.facts";
 import {
   asPile,
+  deckSize,
   inSuit,
   range,
   sorted,
@@ -15,8 +16,8 @@ import {
 import { say } from "./messages.js";
 
 export function dealSizes(rules, opener) {
-  const share = Math.floor((52 * rules.decks) / rules.players);
-  const spare = (52 * rules.decks) % rules.players;
+  const share = Math.floor(deckSize(rules) / rules.players);
+  const spare = deckSize(rules) % rules.players;
   const extra = (seat) => (rules.deal === "ace_holder" ? spare * (seat === opener) : seat < spare);
   return range(rules.players).map((seat) => share + extra(seat));
 }
@@ -24,7 +25,8 @@ export function dealSizes(rules, opener) {
 export const hasPlayed = (trick, seat) => trick.some(([player]) => player === seat);
 
 /** Why no deal fits these facts and the request's hand, or null if one does. */
-export function misfit(request, decks, facts) {
+export function misfit(request, rules, facts) {
+  const [decks, dealt] = [rules.decks, deckSize(rules)];
   const { counts, known, trick } = facts;
   const discards = facts.discards ?? [];
   if (facts.opening && (discards.length || known.flat().length)) return say("too_early");
@@ -42,12 +44,12 @@ export function misfit(request, decks, facts) {
   );
   const total = sum(least) + trick.length + discards.length;
   const closed = facts.discards !== null || facts.opening;
-  if (total > 52 * decks || (total < 52 * decks && closed && !counts.includes(null))) {
+  if (total > dealt || (total < dealt && closed && !counts.includes(null))) {
     const also = discards.length ? " and the discards" : "";
-    return say("total", { discards: also, cards: total, total: 52 * decks });
+    return say("total", { discards: also, cards: total, total: dealt });
   }
 
-  const unseen = SUIT_NUMBERS.map((suit) => 13 * decks - inSuit(located, suit));
+  const unseen = SUIT_NUMBERS.map((suit) => rules.ranks * decks - inSuit(located, suit));
   const rooms = counts
     .map((count, seat) => [
       ALL_SUITS & ~facts.voids[seat],

@@ -3,7 +3,7 @@ import { SUIT_NAMES } from "python:cards";
 import { ACE_OF_SPADES } from "python:_kernels.bits";
 import { MUST_DRAW, NOBODY } from "python:_kernels.state";
 import { MOST_TRIAL_MOVES, MOST_TRIALS } from "python:_protocol.history";
-import { CHOICES, MAX_MOVES } from "python:_game.rules";
+import { MAX_MOVES, OPTIONS } from "python:_base.options";
 import { asPile, pileCards, range, sorted, suitOf, sum, text } from "./cards.js";
 import { dealSizes, hasPlayed, misfit } from "./facts.js";
 import { refusal, RequestError, say } from "./messages.js";
@@ -114,7 +114,7 @@ class Trial {
       discards: pileCards(table.discards),
       known: table.known.map(pileCards),
     };
-    const reason = misfit(request, this.rules.decks, facts);
+    const reason = misfit(request, this.rules, facts);
     return reason && new RequestError(request.counts === null ? "history" : "counts", reason);
   }
 
@@ -149,9 +149,9 @@ function withRemedy(request, failure) {
 }
 
 function otherOptions(rules) {
-  const other = (name) => [name, CHOICES[name].find((value) => value !== rules[name])];
+  const other = (name) => [name, OPTIONS[name].values.find((value) => value !== rules[name])];
   const looser = { take_hand: true, shootout: false, decks: 2, max_moves: MAX_MOVES };
-  return [...["first_trick", "tochoo", "last_card", "deal"].map(other), ...Object.entries(looser)];
+  return [...["first_trick", "tochoo", "last_card", "deal", "opening_lead", "draw_from"].map(other), ...Object.entries(looser)];
 }
 
 function compareSnapshot(request, table) {

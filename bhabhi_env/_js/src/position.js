@@ -1,14 +1,33 @@
 // From a request to the table that it describes. A port of _protocol/position.py.
-import { asPile, sorted, text } from "./cards.js";
+import { TAKE } from "python:cards";
+import { asPile, inDeck, sorted, text } from "./cards.js";
 import { tableOfHistory } from "./history.js";
 import { refusal, say } from "./messages.js";
 import { tableOfSnapshot } from "./snapshot.js";
 
 export function tableOf(request) {
+  checkDeck(request);
   checkHand(request);
   if (request.history !== null) return tableOfHistory(request);
   if (request.counts === null) throw refusal("counts", "no_position");
   return tableOfSnapshot(request);
+}
+
+function checkDeck(request) {
+  const { rules } = request;
+  const movesOf = (turns) => (turns ?? []).map(([, move]) => move);
+  const lists = [
+    ["hand", request.hand],
+    ["history", movesOf(request.history)],
+    ["trick", movesOf(request.trick)],
+    ...(request.known ?? []).map((held, seat) => [request.field("known", seat), held ?? []]),
+  ];
+  for (const [field, moves] of lists) {
+    const index = moves.findIndex((move) => move !== TAKE && !inDeck(rules, move));
+    if (index >= 0)
+      throw refusal(`${field}[${index}]`, "not_dealt", { ...rules, card: text(moves[index]) });
+  }
+  request.discards = request.discards?.filter((card) => inDeck(rules, card)) ?? null;
 }
 
 function checkHand(request) {

@@ -1,7 +1,7 @@
 // Replaying moves, and finding the first that is impossible. A port of _kernels/replay.py.
-import { ACE_OF_SPADES, TAKE } from "python:_kernels.bits";
+import { TAKE } from "python:_kernels.bits";
 import { MUST_DRAW, NOBODY } from "python:_kernels.state";
-import { inSuit, suitOf, sum } from "./cards.js";
+import { asPile, inSuit, suitOf, sum } from "./cards.js";
 
 /** Play `history` on `table`. Gives the key of a message or null, and the move's index. */
 export function replay(table, history, trial) {
@@ -24,8 +24,8 @@ export function replay(table, history, trial) {
 function faultOf(table, seat, move) {
   const { trick } = table;
   if (table.toMove !== seat) return table.toMove === NOBODY ? "over" : "out_of_turn";
-  if (table.opening && !trick.length && move !== ACE_OF_SPADES) return "not_ace";
   if (move === TAKE) return table.mayTake ? null : "no_take";
+  if (table.opening && !trick.length && !table.legalMoves([move]).includes(move)) return "not_ace";
   if (table.drawn === MUST_DRAW) return table.drawable[move] ? null : "not_drawn";
   const known = table.known[seat];
   if (!known[move]) {
@@ -61,7 +61,6 @@ function mayBeDrawn(table, history, index, later) {
   if (later - index !== table.seatsIn.length - table.trick.length) return false;
   const trick = [...table.trick, ...history.slice(index, later)].map(([, card]) => card);
   const clean = trick.every((card) => suitOf(card) === suitOf(history[index][1]));
-  const lead = history[later][1];
-  const drawable = sum(table.discards) ? table.discards[lead] > 0 : trick.includes(lead);
+  const drawable = table.drawPile(asPile(trick))[history[later][1]] > 0;
   return (clean || (table.opening && table.rules.first_trick === "waived")) && drawable;
 }

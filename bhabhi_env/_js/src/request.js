@@ -1,17 +1,11 @@
 // Reading a request. A port of _protocol/request.py.
 import { LEVELS } from "python:_bots.levels";
 import { LARGEST_WHOLE } from "python:_protocol.messages";
-import { KEYS, RULE_KEYS, RULE_NUMBERS } from "python:_protocol.request";
+import { KEYS, RULE_KEYS } from "python:_protocol.request";
 import { MAX_HISTORY } from "python:_protocol.values";
-import {
-  _PRESET_RULES,
-  CHOICES,
-  MAX_PLAYERS,
-  MAX_PLAYERS_ONE_DECK,
-  MOVES_PER_DECK,
-  OPTIONS,
-} from "python:_game.rules";
-import { range } from "./cards.js";
+import { MAX_PLAYERS, MOVES_PER_DECK, OPTIONS } from "python:_base.options";
+import { _PRESET_RULES, MOST_ON_ONE_DECK } from "python:_game.rules";
+import { deckSize, range } from "./cards.js";
 import { clipped, isAbsent, isObject, isWhole, refusal, say, show, unknown } from "./messages.js";
 import { parseCard, parseMove, parseSuit } from "./spelling.js";
 import { asChoice, asList, asObject, asSwitch, asWhole, needed } from "./values.js";
@@ -116,12 +110,10 @@ function readRules(given) {
     if (length < 2 || length > MAX_PLAYERS)
       throw refusal(field, "table_size", { limit: MAX_PLAYERS, length });
   }
-  const crowded = options.players > MAX_PLAYERS_ONE_DECK;
-  const decks = options.decks ?? (crowded ? 2 : 1);
-  if (crowded && decks === 1) {
-    throw refusal("rules.decks", "one_deck", { ...options, limit: MAX_PLAYERS_ONE_DECK });
-  }
-  return { ..._PRESET_RULES[preset], decks, max_moves: MOVES_PER_DECK * decks, ...options };
+  const decks = options.decks ?? (options.players > MOST_ON_ONE_DECK ? 2 : 1);
+  const rules = { ..._PRESET_RULES[preset], decks, max_moves: MOVES_PER_DECK * decks, ...options };
+  if (deckSize(rules) < rules.players) throw refusal("rules.ranks", "few_cards", rules);
+  return rules;
 }
 
 function readOptions(rules) {
@@ -130,11 +122,11 @@ function readOptions(rules) {
   const found = asObject(rules, "rules", RULE_KEYS, "rules.");
   const preset = asChoice(found.preset ?? "getaway", "rules.preset", "preset", PRESETS);
   const options = {};
-  for (const name of OPTIONS.filter((option) => option in found)) {
+  for (const { name, kind, low, high, values } of Object.values(OPTIONS)) {
+    if (!(name in found)) continue;
     const [value, field] = [found[name], `rules.${name}`];
-    if (name in RULE_NUMBERS) options[name] = asWhole(value, field, ...RULE_NUMBERS[name]);
-    else if (name in CHOICES)
-      options[name] = asChoice(value, field, `${name} value`, CHOICES[name]);
+    if (kind === "number") options[name] = asWhole(value, field, low, high);
+    else if (kind === "choice") options[name] = asChoice(value, field, `${name} value`, values);
     else options[name] = asSwitch(value, field);
   }
   return [preset, options];

@@ -2,7 +2,7 @@
 import { SUIT_NAMES } from "python:cards";
 import { ACE_OF_SPADES } from "python:_kernels.bits";
 import { NO_DISCARDS, NO_HISTORY, NO_KNOWN, NO_VOIDS } from "python:_kernels.state";
-import { asPile, sorted, sum, text } from "./cards.js";
+import { asPile, deckSize, sorted, sum, text } from "./cards.js";
 import { dealSizes, hasPlayed, misfit } from "./facts.js";
 import { refusal, RequestError, say } from "./messages.js";
 import { Table } from "./table.js";
@@ -20,7 +20,7 @@ export function tableOfSnapshot(request) {
     known: counts.map(() => []),
     voids: table.voids,
   };
-  const reason = misfit(request, rules.decks, facts);
+  const reason = misfit(request, rules, facts);
   if (reason) throw new RequestError("counts", reason);
   facts = withOptional(request, facts);
 
@@ -39,12 +39,12 @@ export function tableOfSnapshot(request) {
 
 function isOpening(request, trick) {
   const { counts, rules } = request;
-  const ace = trick.length ? trick[0][1] === ACE_OF_SPADES : request.hand.includes(ACE_OF_SPADES);
+  const ace = trick.length ? trick[0][1] === ACE_OF_SPADES || rules.opening_lead === "any" : request.hand.includes(ACE_OF_SPADES);
   const dealt = counts.map((count, seat) =>
     count === null ? null : count + hasPlayed(trick, seat),
   );
   if (request.opening !== null) {
-    const short = !dealt.includes(null) && sum(dealt) < 52 * rules.decks;
+    const short = !dealt.includes(null) && sum(dealt) < deckSize(rules);
     if (request.opening && (short || !ace || dealt.includes(0)))
       throw refusal("opening", "not_opening");
     return request.opening;
@@ -108,11 +108,11 @@ function withOptional(request, given) {
     sorted(new Set(suits)).map((suit) => [seat, suit]),
   );
   const everything = voids.reduce(withVoid, { ...given, discards, known });
-  if (!misfit(request, rules.decks, everything)) return everything;
+  if (!misfit(request, rules, everything)) return everything;
 
   let facts = given;
   function attempt(field, more) {
-    const reason = misfit(request, rules.decks, more);
+    const reason = misfit(request, rules, more);
     if (reason) request.leaveOut(field, reason);
     else facts = more;
   }

@@ -27,7 +27,7 @@ export class Table {
     this.voids = each(() => 0); // a bit for each suit
     this.lastRanks = each(() => [0, 0, 0, 0]);
     this.habits = each(() => new Array(HABITS).fill(0));
-    this.discards = asPile();
+    this.discards = asPile(); // of the cards that were dealt
     this.drawable = asPile();
     this.trick = []; // [seat, card]
     this.top = 0;
@@ -58,7 +58,7 @@ export class Table {
       const following = cards.filter((card) => suitOf(card) === this.ledSuit);
       return following.length ? following : cards;
     }
-    if (this.opening) return [ACE_OF_SPADES];
+    if (this.opening && this.rules.opening_lead === "ace") return [ACE_OF_SPADES];
     return this.mayTake ? [...cards, TAKE] : cards;
   }
 
@@ -82,6 +82,13 @@ export class Table {
       this.stopped = true;
       this.toMove = NOBODY;
     }
+  }
+
+  /** The pile to draw from after a clean trick of these cards, which are not yet discards. */
+  drawPile(trick) {
+    const pile = this.discards.slice();
+    if (this.rules.draw_from === "all" || !sum(pile)) addPile(pile, trick);
+    return pile;
   }
 
   draw(card) {
@@ -127,7 +134,7 @@ export class Table {
       addPile(this.known[winner], cards);
       this.gain(winner, this.trick.length);
     } else {
-      this.drawable.set(sum(this.discards) ? this.discards : cards);
+      this.drawable = this.drawPile(cards);
       addPile(this.discards, cards);
     }
 

@@ -9,24 +9,7 @@ export type Card =
 /** A number from 0, or an id from `seats`. */
 export type Seat = number | string;
 export type BySeat<T> = readonly (T | null)[] | { readonly [seat: string]: T | null | undefined };
-export type Preset = "getaway" | "bhaabi" | "thulla" | "punjab";
 export type Level = "easy" | "medium" | "hard" | "expert";
-
-export interface Rules {
-  preset?: Preset;
-  players?: number;
-  decks?: 1 | 2;
-  deal?: "clockwise" | "ace_holder";
-  first_trick?: "normal" | "waived";
-  tochoo?: "ends_trick" | "completes_trick";
-  last_card?: "draws" | "escapes";
-  shootout?: boolean;
-  take_hand?: boolean;
-  objective?: "survive" | "rank";
-  show_counts?: boolean;
-  hide_ace?: boolean;
-  max_moves?: number;
-}
 
 export interface Turn {
   seat: Seat;

@@ -1,7 +1,6 @@
 """Who the learner plays, at which tables, and how much of them it is shown."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -9,13 +8,11 @@ from bhabhi_env import Bot, Rules
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._bots.arena import LEARNER, Arena
 from bhabhi_env._bots.scripted import ScriptedBot
-from bhabhi_env._game.rules import CHOICES, MAX_PLAYERS_ONE_DECK, PRESETS
+from bhabhi_env._game.random_rules import random_rules
 from bhabhi_env._kernels import scripts
 from bhabhi_env._kernels.state import NO_DISCARDS, NO_HISTORY, NO_KNOWN, NO_VOIDS
 from bhabhi_training._run.config import Config, LeagueConfig
 
-# The odds of 2 to 12 players. Big tables are rarer, and each of their games has more moves.
-_TABLE_SIZES = np.array([14, 22, 20, 15, 11, 6, 6, 1.5, 1.5, 1, 2]) / 100
 _TABLES_AT_ONCE = 48
 _VARIED_WEIGHTS = (
     *("lead_rank", "follow_rank", "throw_rank", "lead_short", "throw_short"),
@@ -34,7 +31,7 @@ def new_round(
     league = config.league
     tables = [config.rules] * games
     if config.variety.tables:
-        others = [random_table(rng) for _ in range(_TABLES_AT_ONCE)]
+        others = [random_rules(rng, first_release=True) for _ in range(_TABLES_AT_ONCE)]
         for row in np.flatnonzero(rng.random(games) < config.variety.tables):
             tables[row] = others[rng.integers(_TABLES_AT_ONCE)]
     bots: list[Bot] = [ScriptedBot(name, 0) for name in league.script_names]
@@ -48,17 +45,6 @@ def new_round(
     if league.varied:
         _vary(arena.styles, league.varied, rng)
     return arena
-
-
-def random_table(rng: np.random.Generator) -> Rules:
-    """A preset, or one time in four any combination of options, at a random size."""
-    players = 2 + int(rng.choice(len(_TABLE_SIZES), p=_TABLE_SIZES))
-    options: dict[str, Any] = dict(PRESETS[rng.choice(list(PRESETS))])
-    if rng.random() < 0.25:
-        options = {name: str(rng.choice(values)) for name, values in CHOICES.items()}
-        options |= {name: rng.random() < 0.4 for name in ("shootout", "take_hand")}
-    decks = 2 if players > MAX_PLAYERS_ONE_DECK or rng.random() < 0.04 else 1
-    return Rules(players, decks=decks, show_counts=rng.random() > 0.1, **options)
 
 
 def missing_parts(games: int, share: float, rng: np.random.Generator) -> Array:
