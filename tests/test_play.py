@@ -32,11 +32,12 @@ class Typist(io.StringIO):
         return next(self.spellings)(self.typed[-1]) + "\n"
 
 
-def test_a_whole_game_in_many_spellings(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("options", [[], ["opening_lead=any", "draw_from=all", "ranks=6"]])
+def test_a_whole_game_in_many_spellings(tmp_path, monkeypatch, capsys, options):
     typist, path = Typist(capsys), tmp_path / "mine.jsonl"
     monkeypatch.setattr("sys.stdin", typist)
     arguments = ["--seed", "4", "--seat", "2", "--level", "medium", "--record", str(path)]
-    assert main(["play", "counter", *arguments]) == 0
+    assert main(["play", "counter", *arguments, *(f"--set={one}" for one in options)]) == 0
     screen = typist.screen + capsys.readouterr().out
     record = json.loads(path.read_text())
     game = Game.replay(record)

@@ -6,7 +6,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from bhabhi_env import Game, cards
+from bhabhi_env import Game, Rules, cards
+from bhabhi_env._base.options import OPTIONS
 from bhabhi_env._cli import main
 from bhabhi_env._web.table import match
 from browser import chromium, serving
@@ -149,6 +150,32 @@ def test_two_browsers_with_a_reload_and_an_expired_timer(visit, monkeypatch):
     assert Game.replay(records[0]).over
     assert MARKUP in host.page.locator("#order bdi").all_inner_texts()
     assert host.page.locator("img").count() == guest.page.locator("img").count() == 0
+
+
+def test_the_form_offers_every_declared_option_and_the_game_follows_it(visit):
+    with serving(table_app(time_scale=0)) as address:
+        me, chosen = visit(address), {"players": 10, "decks": 1, "ranks": 5}
+        me.set_up(**chosen)
+        for name, option in OPTIONS.items():
+            if option.group != "limit" and name not in chosen:
+                chosen[name] = next(value for value in option.values if value != option.default)
+                control = me.page.locator("#settings label", has_text=option.label).locator(
+                    "[name]"
+                )
+                if option.kind == "switch":
+                    control.click()
+                else:
+                    control.select_option(str(chosen[name]))
+                said = option.words[chosen[name]][1] if option.words else ""
+                expect(me.page.locator("#lobby-rules")).to_contain_text(said)
+        me.button("Deal").click()
+        me.hear("New game")
+        while "Your turn" in me.hear(MY_MOVE):
+            me.click_a_card()
+        game = Game.replay(me.download(me.button("Download record").click))
+        held = sum(len(game.hand(seat)) for seat in range(10))
+        expect(me.page.locator("#discards")).to_have_text(f"{20 - held} discarded")
+    assert game.rules == Rules(**chosen)
 
 
 def test_speech_replaces_the_live_region_and_follows_the_arrow_keys(visit):

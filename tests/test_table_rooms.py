@@ -77,6 +77,7 @@ def test_guests_are_told_of_a_new_rule(table):
         ({"timer": "10"}, "5 to 60 seconds"),
         ({"players": 13}, "from 2 to 12"),
         ({"decks": 3}, "decks must be"),
+        ({"players": 5, "ranks": 1}, "“Ranks in each suit: 1” and “Decks: 1” make 4 cards"),
         ({"preset": "thula"}, "did you mean 'thulla'"),
         ({"levels": ["best"]}, "unknown level"),
         ({"levels": "easy"}, "must be a list"),

@@ -5,11 +5,13 @@ import random
 import pytest
 
 from bhabhi_env import Game, Rules, cards
-from bhabhi_env._game.rules import PRESETS
+from bhabhi_env._base.options import OPTIONS, PRESETS
 from bhabhi_env._web.table.events import events_between
-from bhabhi_env._web.table.words import HOUSE_RULES, rules_in_words, whose_turn, why_not
+from bhabhi_env._web.table.rulebook import plainly, rules_in_words
+from bhabhi_env._web.table.words import whose_turn, why_not
 
 NAMES = ["Ann", "Ben", "Cy"]
+NEWER = {"opening_lead": "any", "draw_from": "all"}
 
 
 def told(hands, moves, **options):
@@ -71,11 +73,14 @@ def test_a_move_in_words(hands, moves, options, words):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-@pytest.mark.parametrize("players", [2, 5, 9])
-def test_events_and_reasons_agree_with_the_engine(preset, players):
+@pytest.mark.parametrize(
+    ("players", "options"),
+    [(2, {}), (5, {}), (9, {}), (3, NEWER | {"ranks": 3}), (12, NEWER | {"decks": 1})],
+)
+def test_events_and_reasons_agree_with_the_engine(preset, players, options):
     """The events alone keep every count and name each leader."""
     dice, names = random.Random(players), [f"P{seat}" for seat in range(players)]
-    game = Game(Rules.preset(preset, players=players), seed=players)
+    game = Game(Rules.preset(preset, players=players, **options), seed=players)
     counts, places = list(game.view(0).counts), []
     while not game.over:
         view = game.view(game.to_move)
@@ -100,9 +105,23 @@ def test_events_and_reasons_agree_with_the_engine(preset, players):
         assert (counts, places) == (list(game.view(0).counts), game.places)
 
 
-def test_every_option_changes_the_rules_in_words():
-    changes = [{"decks": 2}, {"show_counts": False}, {"hide_ace": True}]
-    for name, (_, values) in HOUSE_RULES.items():
-        changes += [{name: value} for value in values or [True] if value != getattr(Rules(), name)]
-    texts = {tuple(rules_in_words(Rules(**change))) for change in [{}, *changes]}
-    assert len(texts) == 11
+@pytest.mark.parametrize("name", sorted(OPTIONS.keys() - {"players"}))
+def test_every_value_of_an_option_has_its_own_words(name):
+    option = OPTIONS[name]
+    values = option.words or {option.low, option.default, option.high}
+    assert len({tuple(rules_in_words(Rules(**{name: value}))) for value in values}) == len(values)
+
+
+def test_an_error_names_options_as_the_form_does():
+    assert plainly("deal=ace_holder needs shootout=True, x=1 and decks=2") == (
+        "“Spare cards: Go to the opener” needs “Shootout between the last two: Yes”, x=1 and "
+        "“Decks: 2”"
+    )
+
+
+def test_a_free_opening_lead_is_not_called_the_ace():
+    game = Game(Rules(3, opening_lead="any", take_hand=True, hide_ace=True), seed=0)
+    opener, other = game.view(game.to_move), game.view((game.to_move + 1) % 3)
+    assert whose_turn(opener, NAMES) == "Your turn: open with any card."
+    assert why_not(opener, cards.TAKE) == "You cannot take a hand before the first card."
+    assert whose_turn(other, NAMES) == "Waiting for the first card."

@@ -19,7 +19,7 @@ from bhabhi_env._game.record import GameRecord
 from bhabhi_env._game.view import View
 from bhabhi_env._protocol.spelling import parse_move
 from bhabhi_env._specs.loading import load_bot
-from bhabhi_env._web.table import events, hints, words
+from bhabhi_env._web.table import events, hints, rulebook, words
 from bhabhi_env._web.table.players import BOT_NAMES
 
 _HELP = "Type a card (TH, 10h, ten of hearts), or hint, counts, rules, help or quit."
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
         seed = None if args.seed is None else random.Random(args.seed).getrandbits(63)
         opponent = at_level(bot, args.level, seed)
         others = words.listed(names[:seat] + names[seat + 1 :])
-        print(f"{words.rules_title(game.rules)}. You play {others} ({opponent.name}).\n{_HELP}")
+        print(f"{rulebook.rules_title(game.rules)}. You play {others} ({opponent.name}).\n{_HELP}")
         try:
             _play(game, seat, names, opponent, bot)
         finally:
@@ -109,7 +109,7 @@ def _command(typed: str, view: View, names: Sequence[str], bot: Bot) -> str | No
         case "counts":
             return _counts(view, names)
         case "rules":
-            return "\n".join(f"- {line}" for line in words.rules_in_words(view.rules))
+            return "\n".join(f"- {line}" for line in rulebook.rules_in_words(view.rules))
         case "help" | "?" | "":
             return _HELP
     return None

@@ -13,7 +13,7 @@ from bhabhi_env._game.game import Game
 from bhabhi_env._game.record_files import read_records
 from bhabhi_env._search.review import SAMPLES, Grade, Reviewer, costliest, seat_names
 from bhabhi_env._specs.loading import load_bot
-from bhabhi_env._web.table.words import rules_title
+from bhabhi_env._web.table.rulebook import rules_title
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

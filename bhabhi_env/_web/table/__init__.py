@@ -1,6 +1,6 @@
 """The table at which people play: rooms over WebSockets, and the page in static/.
 
-`events` and `words` need no web server, and the terminal uses them too.
+`events`, `rulebook` and `words` need no web server, and the terminal uses them too.
 """
 
 from typing import TYPE_CHECKING

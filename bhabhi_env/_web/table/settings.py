@@ -5,16 +5,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from bhabhi_env._base.errors import BhabhiError, unknown, whole_number
+from bhabhi_env._base.options import MAX_PLAYERS, OPTIONS, PRESETS, describe_options
 from bhabhi_env._bots.levels import LEVELS
-from bhabhi_env._game.rules import MAX_PLAYERS, PRESETS, Rules
-from bhabhi_env._web.table.words import HOUSE_RULES, rules_in_words, rules_title
+from bhabhi_env._game.rules import Rules
+from bhabhi_env._web.table.rulebook import HOUSE_RULES, plainly, rules_in_words, rules_title
 
 PACES = {"relaxed": 2.2, "normal": 0.9, "quick": 0.4, "instant": 0.0}  # seconds for a bot's move
 SHORTEST_TIMER, LONGEST_TIMER = 5, 60
 BEST_LEVEL = list(LEVELS)[-1]
 
-_TABLE_OPTIONS = ("players", "decks", "show_counts", "hide_ace")
-_KEYS = ("preset", *_TABLE_OPTIONS, *HOUSE_RULES, "levels", "timer", "pace")
+_OFFERED = tuple(name for name, option in OPTIONS.items() if option.group != "limit")
+_KEYS = ("preset", *_OFFERED, "levels", "timer", "pace")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Settings:
         for key in changes:
             if key not in _KEYS:
                 raise BhabhiError(unknown("setting", key, _KEYS))
-        options = {key: changes[key] for key in (*_TABLE_OPTIONS, *HOUSE_RULES) if key in changes}
+        options = {key: changes[key] for key in _OFFERED if key in changes}
         if "preset" in changes:
             preset = Rules.preset(changes["preset"])
             options = {name: getattr(preset, name) for name in HOUSE_RULES} | options
@@ -37,15 +38,19 @@ class Settings:
         if not isinstance(pace, str) or pace not in PACES:
             raise BhabhiError(unknown("pace", pace, PACES))
         levels = _checked_levels(changes.get("levels", []))
+        try:
+            rules = self.rules.replace(**options)
+        except BhabhiError as error:
+            raise BhabhiError(plainly(str(error))) from None
         return Settings(
-            self.rules.replace(**options),
+            rules,
             levels + self.levels[len(levels) :],
             _checked_timer(changes.get("timer", self.timer)),
             pace,
         )
 
     def to_json(self) -> dict[str, Any]:
-        options = {name: getattr(self.rules, name) for name in (*_TABLE_OPTIONS, *HOUSE_RULES)}
+        options = {name: getattr(self.rules, name) for name in _OFFERED}
         return options | {
             "preset": self.rules.to_dict()["preset"],
             "levels": self.levels[: self.rules.players],
@@ -63,14 +68,10 @@ def menu() -> dict[str, Any]:
     """The choices that the page offers a host."""
     return {
         "presets": list(PRESETS),
-        "players": list(range(2, MAX_PLAYERS + 1)),
         "levels": list(LEVELS),
         "paces": list(PACES),
         "timer": [SHORTEST_TIMER, LONGEST_TIMER],
-        "house_rules": [
-            {"name": name, "label": label, "values": values}
-            for name, (label, values) in HOUSE_RULES.items()
-        ],
+        "options": [option for option in describe_options() if option["name"] in _OFFERED],
     }
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bhabhi_env import cards
+from bhabhi_env._game.rules import in_deck
 from bhabhi_env._game.view import View
 from bhabhi_env._web.table.events import is_waived, trick_as_json
 from bhabhi_env._web.table.words import arranged, whose_turn, why_not
@@ -21,7 +22,7 @@ def position(view: View, names: Sequence[str], seconds: float | None) -> dict[st
         "why": None if barred is None else why_not(view, barred),  # the same for each such card
         "trick": trick_as_json(view.trick, is_waived(view)),
         "counts": view.counts,
-        "discards": len(view.discards or ()),
+        "discards": sum(in_deck(view.rules, card) for card in view.discards or ()),
         "places": view.places,
         "to_move": view.to_move,
         "prompt": whose_turn(view, names),

@@ -12,7 +12,8 @@ from bhabhi_env._search.review import costliest, seat_names
 from bhabhi_env._web.table.events import events_between, is_waived, trick_as_json
 from bhabhi_env._web.table.house import House
 from bhabhi_env._web.table.limits import Limits
-from bhabhi_env._web.table.words import arranged, rules_in_words, rules_title
+from bhabhi_env._web.table.rulebook import rules_in_words, rules_title
+from bhabhi_env._web.table.words import arranged
 
 
 def opened(body: bytes, limits: Limits) -> tuple[Mapping[str, Any], dict[str, Any]]:

@@ -1,61 +1,12 @@
-"""The rules, and why a move breaks them, in words for a person at the table."""
+"""A position, and why a move breaks the rules, in words for a person at the table."""
 
 import itertools
 from collections.abc import Sequence
 
 from bhabhi_env import cards
-from bhabhi_env._game.rules import Rules
 from bhabhi_env._game.view import View
 
 _SUIT_PLACES = (0, 1, 3, 2, 4)  # the last is for `take`
-
-# The house rules that a host may change: a label, and a label for each value if it is no switch.
-HOUSE_RULES: dict[str, tuple[str, dict[str, str]]] = {
-    "tochoo": (
-        "A tochoo",
-        {"ends_trick": "Ends the trick", "completes_trick": "Lets the trick finish"},
-    ),
-    "last_card": ("A last card on top", {"draws": "Draws a card", "escapes": "Gets away"}),
-    "first_trick": ("The first trick", {"normal": "Is like any other", "waived": "Is discarded"}),
-    "deal": ("Spare cards", {"clockwise": "Go clockwise", "ace_holder": "Go to the opener"}),
-    "objective": ("The aim", {"survive": "Do not be last", "rank": "Get away early"}),
-    "shootout": ("Shootout between the last two", {}),
-    "take_hand": ("The leader may take the next hand", {}),
-}
-
-
-def rules_title(rules: Rules) -> str:
-    """The nearest preset, and whether a house rule departs from it."""
-    options = rules.to_dict()
-    changed = any(name in options for name in HOUSE_RULES)
-    return f"{options['preset'].capitalize()}{', with house rules' if changed else ''}"
-
-
-def rules_in_words(rules: Rules) -> list[str]:
-    ends = "ends the trick" if rules.tochoo == "ends_trick" else "lets the trick go on"
-    lines = [
-        "Get rid of your cards. The last player left is the Bhabhi"
-        + (", and the sooner you get away the better." if rules.objective == "rank" else "."),
-        "The ace of spades opens. Follow suit if you can. Aces are high, and the highest card "
-        "of the led suit is on top and leads next.",
-        f"If you cannot follow, play any card. That is a tochoo: it {ends}, and whoever is on "
-        "top picks it all up. A trick with no tochoo is discarded.",
-        "If your last card ends on top of a clean trick, "
-        + ("you get away." if rules.last_card == "escapes" else "you draw a discard and lead it."),
-    ]
-    extras = {
-        "Everyone plays to the first trick, and it is always discarded.": (
-            rules.first_trick == "waived"
-        ),
-        "The opener is dealt the spare cards.": rules.deal == "ace_holder",
-        "Two decks: of two equal cards, the first played is higher.": rules.decks == 2,
-        "With two left, a last card that is led and meets a tochoo loses at once.": rules.shootout,
-        "With three or more left, the leader may take the next player's hand, and that player "
-        "gets away.": rules.take_hand,
-        "Nobody sees how many cards the others hold.": not rules.show_counts,
-        "Nobody is told who holds the ace of spades.": rules.hide_ace,
-    }
-    return lines + [line for line, applies in extras.items() if applies]
 
 
 def why_not(view: View, move: int) -> str | None:
@@ -75,7 +26,9 @@ def why_not(view: View, move: int) -> str | None:
             return "Only the leader may take a hand."
         return f"You must follow suit: {led_suit(view)}."
     if view.opening:
-        return "You must open with the ace of spades."
+        if move == cards.TAKE:
+            return "You cannot take a hand before the first card."
+        return f"You must open with {_opening_lead(view)}."
     if view.drawn is not None:
         return f"You must lead the card that you drew, the {cards.name(view.drawn)}."
     return "You cannot take a hand with only two players left."
@@ -86,7 +39,8 @@ def whose_turn(view: View, names: Sequence[str]) -> str:
     if len(view.places) == view.rules.players:
         return "The game is over."
     if view.to_move is None:
-        return "Waiting for the ace of spades."
+        awaited = "ace of spades" if view.rules.opening_lead == "ace" else "first card"
+        return f"Waiting for the {awaited}."
     if view.to_move != view.seat:
         return f"{names[view.to_move]}'s turn."
     if view.trick:
@@ -94,11 +48,16 @@ def whose_turn(view: View, names: Sequence[str]) -> str:
             return f"Your turn: follow {led_suit(view)}."
         return f"Your turn: you have no {led_suit(view)}, so play any card."
     if view.opening:
-        return "Your turn: open with the ace of spades."
+        return f"Your turn: open with {_opening_lead(view)}."
     if view.drawn is not None:
         return f"Your turn: lead the {cards.name(view.drawn)}."
     taking = ", or take the next hand" if cards.TAKE in view.legal_moves else ""
     return f"Your turn: lead any card{taking}."
+
+
+def _opening_lead(view: View) -> str:
+    first, *others = view.legal_moves
+    return "any card" if others else f"the {cards.name(first)}"
 
 
 def led_suit(view: View) -> str:

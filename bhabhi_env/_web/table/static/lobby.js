@@ -8,27 +8,29 @@ const form = $("settings");
 let levels = [];
 
 const option = (value, label = capital(String(value))) => el("option", { value }, label);
+const numbers = (low, high, unit = "") =>
+  Array.from({ length: high - low + 1 }, (_, at) => option(low + at, `${low + at}${unit}`));
 const configure = (settings) => send({ type: "configure", settings });
 
 /** Build the form from the choices that the server offers. */
 export function offer(menu) {
-  const { preset, players, timer, pace } = form.elements;
-  const [shortest, longest] = menu.timer;
+  const { preset, timer, pace } = form.elements;
   levels = menu.levels;
   preset.append(...menu.presets.map((name) => option(name)));
-  players.append(...menu.players.map((count) => option(count)));
   pace.append(...menu.paces.map((name) => option(name)));
-  timer.append(option(0, "None"));
-  for (let seconds = shortest; seconds <= longest; seconds++) {
-    timer.append(option(seconds, `${seconds} seconds`));
-  }
-  for (const { name, label, values } of menu.house_rules) {
-    const choices = Object.entries(values).map(([value, text]) => option(value, text));
-    const control = choices.length
-      ? el("select", { name }, ...choices)
-      : el("input", { name, type: "checkbox" });
-    $("house-rules").append(el("label", {}, label, control));
-  }
+  timer.append(option(0, "None"), ...numbers(...menu.timer, " seconds"));
+  const rows = (group) =>
+    menu.options
+      .filter((rule) => rule.group === group)
+      .map((rule) => el("label", {}, rule.label, controlFor(rule)));
+  $("setup-options").querySelector("legend").after(...rows("setup"));
+  $("house-options").append(...rows("house"));
+}
+
+function controlFor({ name, kind, values, low, high }) {
+  if (kind === "switch") return el("input", { name, type: "checkbox" });
+  if (kind === "number") return el("select", { name, "data-number": "" }, ...numbers(low, high));
+  return el("select", { name }, ...values.map(({ value, label }) => option(value, label)));
 }
 
 export function showLobby() {
