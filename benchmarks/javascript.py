@@ -17,8 +17,8 @@ import numpy as np
 import positions
 
 from bhabhi_env import cards, encode, evaluate, load_bot
-from bhabhi_env._bots.policy import softmax
 from bhabhi_env._js import export_js
+from bhabhi_env._networks.interface import softmax
 from bhabhi_env._protocol.position import snapshot_of, turns, view_of
 from bhabhi_env._protocol.request import read
 

@@ -15,7 +15,7 @@ import numpy as np
 import positions
 
 from bhabhi_env import encode, load_bot
-from bhabhi_env._bots.policy import softmax
+from bhabhi_env._networks.interface import softmax
 from bhabhi_training._export.onnx import export_bot
 
 TOLERANCE = 1e-3

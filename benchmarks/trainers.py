@@ -20,9 +20,7 @@ from matplotlib.ticker import PercentFormatter
 from sb3_contrib import MaskablePPO
 
 from bhabhi_env import evaluate
-from bhabhi_training import Config
-from bhabhi_training._learn.ppo import PPO
-from bhabhi_training._run.cluster import Cluster
+from bhabhi_training import Report, train
 
 OPPONENTS = ("random", "counter")
 GAMES, POINTS, SEED = 1_000, 5, 1_000_003
@@ -48,11 +46,24 @@ def curve(update: Callable[[float], int], bot: Callable[[], Any], seconds: float
     return points
 
 
-def ours(seconds: float) -> list[Point]:
+def ours(seconds: float, folder: Path) -> list[Point]:
     """The default config. It counts only moves with a choice, where SB3 counts forced ones too."""
-    PPO(Config.from_dict({"ppo": {"games": 4}}), Cluster()).update(0, 0)  # load the kernels
-    learner, numbers = PPO(Config(), Cluster()), iter(range(10**9))
-    return curve(lambda progress: learner.update(next(numbers), progress)[0], learner.bot, seconds)
+    points: list[Point] = []
+    paused = 0.0
+
+    def measure(report: Report) -> None:
+        nonlocal paused
+        began = time.perf_counter()
+        if report.progress >= len(points) / POINTS:
+            results = {
+                name: evaluate(report.bot, name, games=GAMES, seed=SEED) for name in OPPONENTS
+            }
+            points.append(Point(report.seconds - paused, report.moves, results))
+        paused += time.perf_counter() - began
+
+    settings = {"minutes": seconds / 60, "threads": 1, "eval_games": 0}
+    train(settings, folder / "run", quiet=True, callback=measure)
+    return points
 
 
 def stock(seconds: float, folder: Path) -> list[Point]:
@@ -96,7 +107,7 @@ def main() -> None:
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as folder:
         curves = {
-            "bhabhi train": ours(args.seconds),
+            "bhabhi train": ours(args.seconds, Path(folder)),
             "MaskablePPO, defaults": stock(args.seconds, Path(folder)),
         }
     speeds = [points[-1].moves / points[-1].seconds for points in curves.values()]

@@ -1,9 +1,9 @@
 """Bhabhi (Get Away, Thulla): the game, its environments, bots and evaluation."""
 
 from bhabhi_env import bhabhi_v0, cards, observation
-from bhabhi_env._base.errors import BhabhiError, IllegalMove
+from bhabhi_env._base.errors import BhabhiError, BotError, IllegalMove
 from bhabhi_env._base.version import __version__ as __version__
-from bhabhi_env._bots.base import Bot, BotError
+from bhabhi_env._bots.base import Bot
 from bhabhi_env._envs import registry as _registry  # noqa: F401
 from bhabhi_env._evaluation.compare import Comparison, compare
 from bhabhi_env._evaluation.evaluate import Evaluation, evaluate

@@ -19,7 +19,7 @@ TINY = {
     "checkpoint_seconds": 0,
     "eval_games": 0,
     "network": {"width": 16, "blocks": 1},
-    "ppo": {"games": 24, "minibatch": 256},
+    "ppo": {"games": 24, "horizon": 28, "minibatch": 256},
     "league": {"snapshots": 0.3, "snapshot_every": 2, "pool": 2},
 }
 

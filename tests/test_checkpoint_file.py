@@ -10,13 +10,16 @@ import safetensors.numpy
 from bhabhi_env import Batch, BhabhiError, load_bot
 from bhabhi_env._base import files
 from bhabhi_env._networks import checkpoint
-from bhabhi_env._networks.suits import shapes
+from bhabhi_env._networks.blueprint import Blueprint
 
 
 @pytest.fixture
 def tensors():
     rng = np.random.default_rng(0)
-    return {name: rng.standard_normal(shape, np.float32) for name, shape in shapes(8, 1).items()}
+    return {
+        name: rng.standard_normal(shape, np.float32)
+        for name, shape in Blueprint("suits", 8, 1).shapes().items()
+    }
 
 
 @pytest.fixture
@@ -34,7 +37,7 @@ def assert_refused(path, message):
 def test_it_loads_as_it_was_saved(path, tensors):
     loaded, notes = checkpoint.load(path)
     np.testing.assert_equal(loaded, tensors)
-    assert notes == {"config": {"width": 8}, "format": 1, "observation_version": 0}
+    assert notes == {"config": {"width": 8}, "format": 2, "observation_version": 0}
     assert list(path.parent.iterdir()) == [path]
     for spec in (path, str(path), path.parent):
         assert load_bot(spec).choose_batch(Batch(size=2)).tolist() == [12, 12]
@@ -50,6 +53,9 @@ def test_it_loads_as_it_was_saved(path, tensors):
         lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:],
         lambda data: data[:8] + b"?" + data[9:],
         lambda data: data.replace(b'{\\"width', b'?\\"width'),
+        lambda data: data.replace(b'width\\": 8', b'width\\": 9'),
+        lambda data: data.replace(b'"format":"2"', b'"format":"1"'),
+        lambda data: data.replace(b'"config"', b'"cunfig"'),
         lambda data: b"version 1\noid sha256:0\nsize 9\n",
     ],
 )
@@ -61,7 +67,7 @@ def test_damage(path, damage):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": "2"}, "format 2.*upgrade"),
+        ({"format": "3"}, "format 3.*upgrade"),
         ({"format": "pt"}, "not a Bhabhi checkpoint"),
         ({"observation_version": "1"}, "observation version 1, and this release has version 0"),
     ],
@@ -84,6 +90,24 @@ def test_other_versions(path, tensors, change, message):
 )
 def test_tensors_that_are_no_network(path, tensors, change, message):
     checkpoint.save(path, {k: v for k, v in (tensors | change).items() if v is not None})
+    assert_refused(path, message)
+
+
+@pytest.mark.parametrize(
+    ("notes", "message"),
+    [
+        ({"architecture": {"name": "later", "width": 8, "blocks": 1}}, "'later'.*upgrade"),
+        ({"input_version": 7}, "input version 7.*upgrade"),
+        ({"architecture": {"name": "suits", "width": 10**9, "blocks": 1}}, "do not make up"),
+        ({"architecture": {"factory": "os:abort"}}, "name it: os:abort@"),
+        ({"architecture": 3}, "damaged"),
+    ],
+)
+def test_a_checkpoint_names_its_architecture(path, tensors, notes, message):
+    described = checkpoint.described(Blueprint("suits", 8, 1))
+    checkpoint.save(path, tensors, **described)
+    assert load_bot(path).network.width == 8
+    checkpoint.save(path, tensors, **described | notes)
     assert_refused(path, message)
 
 

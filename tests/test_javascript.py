@@ -14,7 +14,7 @@ from bhabhi_env._cli import main
 from bhabhi_env._js import export_js
 from bhabhi_env._js.models import ACTIVATIONS
 from bhabhi_env._networks import checkpoint
-from bhabhi_env._networks.suits import shapes
+from bhabhi_env._networks.blueprint import Blueprint
 from bhabhi_env._protocol.values import MAX_HISTORY, MAX_VALUES
 from node import replies_in_node, run_node
 from protocol_requests import CASES, SNAPSHOT, SPELLINGS, check_case, spoilt, true_requests
@@ -33,7 +33,10 @@ def champion(tmp_path_factory):
 def random_network(folder, dtype):
     """A small checkpoint in which every feature counts."""
     rng, path = np.random.default_rng(0), folder / "small.safetensors"
-    tensors = {name: rng.normal(0, 0.15, shape) for name, shape in shapes(12, 2).items()}
+    tensors = {
+        name: rng.normal(0, 0.15, shape)
+        for name, shape in Blueprint("suits", 12, 2).shapes().items()
+    }
     checkpoint.save(path, {name: tensor.astype(dtype) for name, tensor in tensors.items()})
     return load_bot(path)
 
@@ -183,11 +186,11 @@ def test_stable_baselines3_zips(tmp_path, capsys):
         bot = saved(net_arch=[8], **options)
         assert_alike(bot, export_js(bot, tmp_path / "bot.mjs")[0], requests)
 
-    hidden = bot.module["mlp_extractor"]  # every activation, each after a layer of its own
+    hidden = bot.network.module["mlp_extractor"]  # every activation, each after a layer of its own
     for name in ACTIVATIONS:
         hidden.policy_net.extend([torch.nn.Linear(8, 8), getattr(torch.nn, name)()])
         torch.nn.init.orthogonal_(hidden.policy_net[-2].weight, 2.5).requires_grad_(False)
-    bot.module.requires_grad_(False)
+    bot.network.module.requires_grad_(False)
     assert_alike(bot, export_js(bot, tmp_path / "bot.mjs")[0], requests)
 
     saved(net_arch=[8], activation_fn=torch.nn.GELU)

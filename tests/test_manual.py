@@ -9,11 +9,17 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "checkpoints" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/bots.md", "docs/training.md"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "README.md",
+        *(f"docs/{page}.md" for page in ("bots", "training", "own-network", "experiments")),
+    ],
+)
 def test_the_python_examples_run(name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     for block in re.findall(r"```python\n(.*?)```", (ROOT / name).read_text("utf-8"), re.DOTALL):
-        exec(block, {})
+        exec(block, {"__name__": "__main__"})
     assert capsys.readouterr().out
 
 

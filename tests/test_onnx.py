@@ -13,14 +13,15 @@ import torch
 from torch import nn
 
 from bhabhi_env import BhabhiError, BotError, encode, evaluate, load_bot, observation
-from bhabhi_env._bots.policy import NetworkBot, softmax
+from bhabhi_env._bots.policy import NetworkBot
 from bhabhi_env._bots.positions import TABLES, sample_games
-from bhabhi_env._networks.suits import Network
+from bhabhi_env._networks.blueprint import ARCHITECTURES, Blueprint
+from bhabhi_env._networks.interface import softmax
+from bhabhi_env._networks.own import OwnNetwork
 from bhabhi_env._protocol.position import view_of
 from bhabhi_env._protocol.request import read
 from bhabhi_training import export_onnx
 from bhabhi_training._export.onnx import export_bot
-from bhabhi_training._models.suits import fresh_weights
 
 
 @pytest.fixture(scope="module")
@@ -60,10 +61,12 @@ def assert_alike(bot, twin, positions):
     np.testing.assert_allclose(values, expected_values, atol=1e-4)
 
 
-def test_a_trained_network_exports_whole(tmp_path, positions, capfd):
-    weights = fresh_weights(16, 1, np.random.default_rng(0))
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_a_trained_network_exports_whole(architecture, tmp_path, positions, capfd):
+    plan = Blueprint(architecture, 16, 1)
+    weights = plan.fresh_weights(np.random.default_rng(0))
     weights["policy.weight"] *= 50
-    bot, path = NetworkBot(Network(weights), "small"), tmp_path / "small.onnx"
+    bot, path = NetworkBot(OwnNetwork(plan, weights), "small"), tmp_path / "small.onnx"
     export_bot(bot, path)
     assert capfd.readouterr().out == ""
     assert list(tmp_path.iterdir()) == [path]
@@ -149,7 +152,7 @@ def test_an_export_plays_without_torch(mine):
     ("module", "message"),
     [
         ("champion", "takes a torch module, not str"),
-        (nn.Linear(3, 3), r"shapes \(batch, 1273\) and \(batch, 53\), it raised TypeError"),
+        (nn.Linear(3, 3), r"shapes \(batch, 1273\) and \(batch, 53\).* TypeError"),
         (Mine(lambda x, mask: x[:, :52]), r"logits of shape \(batch, 53\), not \(\d+, 52\)"),
         (Mine(lambda x, mask: {"logits": x}), "not dict"),
         (Mine(lambda x, mask: x * torch.nan), "not finite"),
@@ -174,7 +177,7 @@ def test_only_networks_export(tmp_path):
     ("notes", "message"),
     [
         ({}, "is not a Bhabhi bot"),
-        ({"format": "2", "observation_version": "0"}, "export format 2.*upgrade the package"),
+        ({"format": "3", "observation_version": "0"}, "export format 3.*upgrade the package"),
         ({"format": "1", "observation_version": "9"}, "observation version 9"),
     ],
 )

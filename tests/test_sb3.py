@@ -168,9 +168,9 @@ def test_a_learning_model_is_an_opponent_that_repeats_and_pickles():
 @pytest.mark.parametrize(
     ("build", "kind", "message"),
     [
-        (lambda: ByRank("nan"), BotError, "'ByRank'.*map batches"),
-        (lambda: torch.nn.Linear(3, 53), BotError, "'Linear' raised TypeError"),
-        (lambda: torch.nn.Bilinear(observation.SIZE, 53, 2), BotError, r"shape \(2, 2\)"),
+        (lambda: ByRank("nan"), BotError, "must map an observation and a mask.*ByRank"),
+        (lambda: torch.nn.Linear(3, 53), BotError, "Linear failed: TypeError"),
+        (lambda: torch.nn.Bilinear(observation.SIZE, 53, 2), BotError, r"not \(2, 2\)"),
         (lambda: PPO("MlpPolicy", "CartPole-v1"), BhabhiError, "other than Bhabhi-v0"),
         (lambda: DQN("MlpPolicy", make(), buffer_size=1), BhabhiError, "a DQN cannot play"),
         (lambda: PPO("MlpPolicy", VecNormalize(sb3.VecEnv(1))), BhabhiError, "VecNormalize"),

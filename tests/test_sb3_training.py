@@ -5,14 +5,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from sb3_contrib import MaskablePPO
 
 from bhabhi_env import BhabhiError, evaluate, load_bot
-from bhabhi_env._bots.policy import softmax
 from bhabhi_env._cli import main
-from bhabhi_training import train
+from bhabhi_env._networks.interface import softmax
+from bhabhi_training import League, Model, Setup, train
 from bhabhi_training._run.cluster import Cluster
 from bhabhi_training._run.config import Config
+from bhabhi_training._run.ranks import Ranks
+from bhabhi_training._run.team import Team
 from bhabhi_training.sb3._learner import Sb3Learner
 from test_sb3 import positions
 
@@ -39,13 +42,19 @@ def test_a_restored_learner_repeats_the_run():
     league |= {"rivals": 0.1, "rival_bots": ["tips"]}
     settings = {"trainer": "sb3", "ppo": {"games": 4, "minibatch": 47}, "league": league}
     config = Config.from_dict(settings | {"network": {"width": 8, "blocks": 1}})
-    whole = Sb3Learner(config, Cluster())
+    cluster = Cluster(Ranks(), Team(), torch.device("cpu"))
+
+    def learner():
+        model = Model(config, None, cluster.device)
+        return Sb3Learner(Setup(config, cluster, model, League(config, model)))
+
+    whole = learner()
     for number in range(4):
         middle = whole.state()
-        scalars = whole.update(number, number / 4)
-    resumed = Sb3Learner(config, Cluster())
+        scalars = whole._step(number, number / 4)
+    resumed = learner()
     resumed.restore(middle)
-    assert resumed.update(3, 3 / 4) == scalars
+    assert resumed._step(3, 3 / 4) == scalars
     assert len(resumed.pool) == 2
     np.testing.assert_equal(resumed.state(), whole.state())
     assert not np.array_equal(*(s["network.layers.suit.bias"] for s in (middle, whole.state())))

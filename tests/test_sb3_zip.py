@@ -81,7 +81,6 @@ def test_a_zip_plays_as_its_model_does(options, tmp_path):
     expected = expected.masked_fill(torch.tensor(batch.masks) == 0, -torch.inf).softmax(1)
     logits, values = bot.predict(batch.observations, batch.masks)
     assert torch.allclose(torch.tensor(logits).softmax(1), expected, atol=1e-5)
-    assert torch.allclose(bot.module(seen, torch.tensor(batch.masks)).softmax(1), expected, 0, 1e-5)
     assert np.allclose(values, model.policy.predict_values(seen).detach()[:, 0], atol=1e-4)
     assert bot.choose(batch.view(3)) == bot.choose_batch(batch)[3] == expected[3].argmax()
 

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-import threadpoolctl
 
 from bhabhi_env import Batch, BhabhiError, Game, Rules, cards, encode, load_bot
 from bhabhi_env._bots.policy import NetworkBot
 from bhabhi_env._kernels import state
+from bhabhi_env._networks.interface import Network, Outputs
 from bhabhi_env._search import budget, lookahead
-from bhabhi_env._search.advisor import Advisor, one_thread
+from bhabhi_env._search.advisor import Advisor
 from bhabhi_env._search.bot import with_search
 from bhabhi_env._search.budget import Budget, Clock
 from bhabhi_env._search.deals import Dealer
@@ -48,21 +48,21 @@ def on_turn(game):
     return game.view(game.to_move)
 
 
-class Watched(NetworkBot):
+class Watched(Network):
     """Keeps the observations that it is shown, and lets a millisecond pass for every 32."""
 
     def __init__(self, bot):
-        super().__init__(bot.network, "watched")
+        self.network, self.bot = bot.network, NetworkBot(self, "watched")
         self.seen, self.now = [], 0.0
 
     def clock(self):
         self.now += 0.0002  # for whatever else was done since the last look
         return self.now
 
-    def predict(self, observations, masks):
+    def predict(self, observations, masks, beliefs=False):
         self.seen += list(observations)
         self.now += len(observations) / 32_000
-        return super().predict(observations, masks)
+        return self.network.predict(observations, masks, beliefs)
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,8 @@ def test_a_simulated_seat_is_shown_its_own_view_and_no_more(bot, missing):
     for game in positions(TABLES[3], 10):
         watched, view = Watched(bot.base), on_turn(game)._without(missing)
         deal = Dealer(view, 5).deal(1)
-        Advisor(watched, Clock(Budget(samples=1))).ask(deal, np.array([0]))
+        advisor = Advisor(watched, view, Clock(Budget(samples=1)))
+        advisor.ask(deal, advisor.logs(1), np.array([0]))
         assert np.array_equal(watched.seen, [encode(view)[0]])
 
 
@@ -158,7 +159,7 @@ def test_a_batch_gets_the_moves_of_its_views(bot):
 @pytest.mark.parametrize("milliseconds", [20, 100])
 def test_it_keeps_to_a_time_budget_on_a_simulated_clock(bot, monkeypatch, milliseconds):
     watched = Watched(bot.base)
-    searcher = with_search(watched, f"{milliseconds}ms", 0)
+    searcher = with_search(watched.bot, f"{milliseconds}ms", 0)
     monkeypatch.setattr(budget, "perf_counter", watched.clock)
     taken = []
     for game in positions(Rules(), 8):
@@ -194,15 +195,15 @@ def test_the_values_of_a_solved_duel_are_its_rewards(bot, objective, win):
     assert bot.choose(on_turn(game)) == 0
 
 
-class Highest(NetworkBot):
+class Highest(Network):
     """A network with a known weakness: it always plays its highest card."""
 
-    def predict(self, observations, masks):
-        return np.where(masks, np.arange(53) % 13, -1e9), np.zeros(len(masks))
+    def predict(self, observations, masks, beliefs=False):
+        return Outputs(np.where(masks, np.arange(53) % 13, -1e9), np.zeros(len(masks)))
 
 
 def test_in_a_lost_duel_it_finds_the_line_where_the_network_goes_wrong(bot):
-    weak, rng = Highest(bot.base.network, "highest"), random.Random(0)
+    weak, rng = NetworkBot(Highest(), "highest"), random.Random(0)
     searcher, lost, saved = with_search(weak, "256", 0), 0, 0
 
     def can_beat_it(game):
@@ -262,18 +263,3 @@ def test_a_move_that_clearly_trails_is_dropped_and_the_prior_breaks_ties():
     assert scores.argmax() == 1
     assert keep.tolist() == [True, True, False]
     assert lookahead.standings(noise + np.zeros(2), np.zeros(2), 0.1)[1].tolist() == [True, False]
-
-
-def test_blas_gets_its_threads_back():
-    def threads():
-        pools = threadpoolctl.threadpool_info()
-        return max(pool["num_threads"] for pool in pools if "numpy" in pool["filepath"])
-
-    if not any("numpy" in pool["filepath"] for pool in threadpoolctl.threadpool_info()):
-        pytest.skip("this numpy has no BLAS whose threads can be set")
-    with threadpoolctl.threadpool_limits(2, "blas"):
-        with one_thread():
-            with one_thread():
-                assert threads() == 1
-            assert threads() == 1
-        assert threads() == 2

@@ -60,7 +60,7 @@ def test_deals_fit_every_view_of_a_game_and_every_snapshot_of_it(rules):
             if game.over:
                 break
             view = game.view(game.to_move)._without(rng.choice([0, rng.randrange(16)]))
-            beliefs = np.random.default_rng(seed).dirichlet([0.1] * 4, 52)
+            beliefs = np.random.default_rng(seed).dirichlet([0.1] * 12, 52)
             dealer = Dealer(view, seed, rng.choice([None, beliefs]))
             assert dealer.fits
             assert_fits(view, dealer.deal(1)[0])
@@ -120,10 +120,9 @@ def test_deals_come_up_in_proportion_to_their_weights(case, weighted):
     hands, voids, options = CASES[case]
     view, samples = view_with(hands, voids, **options), 12_000
     hidden = [cards.parse(card) for hand in hands[1:] for card in hand.split()]
-    beliefs = np.random.default_rng(1).dirichlet([4] * 4, 52) if weighted else None
-    groups = {3: [0, 1, 2], 4: [0, 1, 3, 2]}[len(hands) - 1]
+    beliefs = np.random.default_rng(1).dirichlet([4] * 12, 52) if weighted else None
     expected = expected_shares(
-        view, hidden, lambda card, seat: beliefs[card, groups[seat - 1]] + 0.02 if weighted else 1
+        view, hidden, lambda card, seat: beliefs[card, seat] + 0.02 if weighted else 1
     )
     # Every eighth deal, since the rings of the tightest cases are rare.
     piles = Dealer(view, 7, beliefs).deal(8 * samples)["hands"][::8, 1 : len(hands)]

@@ -4,7 +4,7 @@ import torch
 
 from bhabhi_env import encode
 from bhabhi_env._bots.positions import TABLES, sample_games
-from bhabhi_env._networks import suits
+from bhabhi_env._networks import inputs
 from bhabhi_env.observation import split
 from bhabhi_training._models.tensor_features import features
 
@@ -16,9 +16,11 @@ def games():
 
 def assert_twins(observations):
     ours = features(torch.from_numpy(observations))
-    for name, expected in suits.features(observations)._asdict().items():
+    for name, expected in inputs.unpacked(inputs.features(observations))._asdict().items():
+        if name.startswith("seat_"):  # only beliefs need those, and an export has none
+            continue
         found = getattr(ours, name).numpy()
-        assert found.dtype == expected.dtype
+        assert found.dtype == (np.int64 if name == "slots" else expected.dtype)
         np.testing.assert_allclose(found, expected, atol=2e-5, err_msg=name)
 
 
@@ -48,4 +50,4 @@ def test_equal_off_turn_and_at_the_end(games):
 
 def test_float_observations_give_the_same(games):
     observations = torch.from_numpy(encode(games[50].view(games[50].to_move))[0][None])
-    assert all(map(torch.equal, features(observations), features(observations.float())))
+    assert all(map(torch.equal, features(observations)[:5], features(observations.float())))

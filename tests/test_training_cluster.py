@@ -8,7 +8,7 @@ import pytest
 import tomli_w
 from torch import distributed
 
-from bhabhi_training._run.cluster import fresh_store
+from bhabhi_training._run.ranks import fresh_store
 from runs import TINY, free_port, kill, running, tally, train_command, wait_for_update, weights
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="names the loopback interface")

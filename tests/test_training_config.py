@@ -54,7 +54,7 @@ def test_named_configs_load_and_round_trip(path):
         ("[league]\nscripts = 0.8\nsnapshots = 0.8", "add up to more than 1"),
         ("[league]\nrivals = 0.1", "league.rival_bots is empty"),
         ('rules = "thula"', "did you mean 'thulla'"),
-        ("format = 2", "upgrade the package"),
+        ("format = 3", "upgrade the package"),
         ("\nminutes = = 2", "line 2"),
     ],
 )

@@ -13,7 +13,7 @@ import tomli_w
 
 from bhabhi_env import BhabhiError, load_bot
 from bhabhi_training import train
-from bhabhi_training._learn.ppo import PPO
+from bhabhi_training._algorithms.ppo import PPO
 from bhabhi_training._run import config_files
 from runs import (
     TINY,
@@ -37,9 +37,9 @@ def on_update(monkeypatch, when, action):
     """Call `action(learner)` after update number `when`."""
     usual = PPO.update
 
-    def update(self, number, progress):
-        result = usual(self, number, progress)
-        if number == when:
+    def update(self, progress):
+        result = usual(self, progress)
+        if self.updates == when:
             action(self)
         return result
 
@@ -119,7 +119,7 @@ def test_a_full_disk_leaves_the_last_checkpoint(tmp_path, out, monkeypatch):
 
 @pytest.mark.parametrize(("interval", "kept"), [(0, 3), (999, 0)])
 def test_a_nan_leaves_the_last_checkpoint(interval, kept, out, monkeypatch):
-    on_update(monkeypatch, 3, lambda learner: learner.optimiser.flat.fill_(float("nan")))
+    on_update(monkeypatch, 3, lambda learner: learner.optimiser._flat.fill_(float("nan")))
     with pytest.raises(BhabhiError, match=r"NaN.*last good checkpoint"):
         train(TINY | {"checkpoint_seconds": interval}, out, quiet=True)
     assert tally(out)["updates"] == kept

@@ -1,9 +1,10 @@
 """The errors that a user's mistake raises, and helpers that word them."""
 
+import contextlib
 import difflib
 import importlib
 import numbers
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import ModuleType
 
 
@@ -15,8 +16,17 @@ class IllegalMove(BhabhiError):
     """A move that the rules do not allow. The game is unchanged."""
 
 
+class BotError(BhabhiError):
+    """A bot raised an error, or answered with something other than a legal move."""
+
+
 class MissingExtra(BhabhiError, ImportError):
     """An optional dependency is not installed."""
+
+
+def blamed(bot: str, error: Exception) -> BotError:
+    """The error for what the bot of this name raised."""
+    return BotError(f"bot {bot!r} raised {type(error).__name__}: {error}")
 
 
 def unknown(kind: str, name: object, choices: Iterable[str]) -> str:
@@ -37,12 +47,19 @@ def whole_number(name: str, value: object, low: int, high: int | None = None) ->
     raise BhabhiError(f"{name} must be a whole number {span}, not {value!r}")
 
 
-def require(module: str, extra: str) -> ModuleType:
-    """Import an optional module, or say which extra installs it."""
+@contextlib.contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Around an optional import: if it fails, say which extra installs what it lacks."""
     try:
-        return importlib.import_module(module)
+        yield
     except ModuleNotFoundError as error:
         raise MissingExtra(
-            f"{error.name or module} is not installed. It comes with the {extra!r} extra: "
+            f"{error.name} is not installed. It comes with the {extra!r} extra: "
             f'in the project\'s folder, run  python -m pip install ".[{extra}]"'
         ) from error
+
+
+def require(library: str, extra: str) -> ModuleType:
+    """Import another project's library. Our own modules take `needing`, so that linters see it."""
+    with needing(extra):
+        return importlib.import_module(library)

@@ -1,1 +1,1 @@
-"""The players: scripts, networks, search, and adapters for a user's own."""
+"""The players: scripts, networks, a user's own and outside programs; and games with them seated."""

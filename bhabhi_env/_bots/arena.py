@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._base.errors import BhabhiError, IllegalMove
-from bhabhi_env._bots.base import Bot, BotError, blamed
-from bhabhi_env._bots.scripted import ScriptedBot, style
+from bhabhi_env._base.errors import BhabhiError, BotError, IllegalMove, blamed
+from bhabhi_env._bots.base import Bot
+from bhabhi_env._bots.scripted import style
 from bhabhi_env._game.games import Games, as_actions
 from bhabhi_env._game.rules import Rules
 from bhabhi_env._kernels import autoplay, many, scripts, state
@@ -85,7 +85,7 @@ class Arena(Games):
             except BhabhiError:
                 raise
             except Exception as error:
-                raise blamed(bot, error) from error
+                raise blamed(bot.name, error) from error
         return True
 
     def play(self, rows: Array, actions: Any) -> None:
@@ -102,8 +102,8 @@ class Arena(Games):
 
 
 def _style_of(bot: Bot) -> Array:
-    if isinstance(bot, ScriptedBot):
-        return bot._style
+    if bot._script_style is not None:
+        return bot._script_style
     return _UNLESS_FORCED if bot._skips_forced else _ALWAYS
 
 

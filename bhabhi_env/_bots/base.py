@@ -1,5 +1,8 @@
 """What every bot offers, and the adapter that makes a user's callable or object one."""
 
+import contextlib
+import threading
+import weakref
 from types import TracebackType
 from typing import Any, Self
 
@@ -7,37 +10,62 @@ import numpy as np
 
 from bhabhi_env import cards
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._base.errors import BhabhiError
+from bhabhi_env._base.errors import BhabhiError, BotError, blamed
 from bhabhi_env._game.games import as_actions
 from bhabhi_env._game.turns import Turns
 from bhabhi_env._game.view import View
+from bhabhi_env._networks.interface import Network
+from bhabhi_env._protocol import answer
 
-
-class BotError(BhabhiError):
-    """A bot raised an error, or answered with something other than a legal move."""
+_LOCKS: "weakref.WeakKeyDictionary[Bot, threading.RLock]" = weakref.WeakKeyDictionary()
 
 
 class Bot:
-    """A player. It sees views, and never the game. A subclass defines either way to choose."""
+    """A player. It sees views, and never the game.
+
+    Get one from `load_bot`, or write a subclass that defines `choose`, `choose_batch` or both. A
+    bot is a context manager, which closes it.
+
+    Attributes:
+        name: What results and messages call it.
+    """
 
     name = "bot"
+
+    # What it can do. Code asks these, and never a bot's class.
+    _own_network: Network | None = None  # the one that it plays by, or searches with
+    _script_style: Array | None = None  # a STYLE record, if the kernels can play for it
+    _searches = False
     _skips_forced = False  # whether a move with no alternative may be made without asking it
+    _thread_safe = False
+    _instant = False  # whether a move is sooner made than handed to a thread
+    _ponders = False  # whether each move takes so long that thousands of games are impractical
 
     def choose(self, view: View) -> int:
-        """The move to make in `view`."""
+        """The move to make.
+
+        Args:
+            view: The position, as the seat to move sees it.
+        """
         return int(self.choose_batch(Turns._of([on_turn(view)]))[0])
 
     def choose_batch(self, batch: Turns) -> Array:
-        """One move for each position of a `Batch`."""
+        """One move for each position, as an int64 array.
+
+        Args:
+            batch: A `Batch`, or the `Turns` in which this bot is to move.
+        """
         if type(self).choose is Bot.choose:
             raise BotError(f"{type(self).__name__} must define choose or choose_batch")
         moves = [_as_move(self, self.choose(batch.view(row))) for row in range(batch.size)]
         return np.array(moves, np.int64)
 
     def answer(self, request: Any) -> dict[str, Any]:
-        """The reply to one request of the protocol. A bad request gets an error reply."""
-        from bhabhi_env._protocol import answer
+        """The reply to one request of the protocol. A bad request gets an error reply.
 
+        Args:
+            request: The request as a dict, such as `json.loads` gives.
+        """
         return answer(self, request)
 
     def close(self) -> None:
@@ -46,6 +74,22 @@ class Bot:
     def _reseeded(self, seed: int | None) -> "Bot":
         """This bot with its own dice, for one repeatable use. The original is untouched."""
         return self
+
+    def _without_search(self) -> "Bot":
+        return self
+
+    def _best_among(self, view: View, allowed: list[int]) -> int | None:
+        """Its choice among some of the legal moves, if it can rate each."""
+        return None
+
+    def _gains_from_batches(self) -> bool:
+        return not self._ponders and type(self).choose_batch is not Bot.choose_batch
+
+    def _exclusive(self) -> contextlib.AbstractContextManager[Any]:
+        """Hold this while a thread asks it."""
+        if self._thread_safe:
+            return contextlib.nullcontext()
+        return _LOCKS.setdefault(self, threading.RLock())
 
     def __enter__(self) -> Self:
         return self
@@ -91,11 +135,14 @@ class UserBot(Bot):
         if self._owned and hasattr(self.player, "close"):
             self.player.close()
 
+    def _gains_from_batches(self) -> bool:
+        return hasattr(self.player, "choose_batch")
+
     def _call(self, method: Any, argument: View | Turns) -> Any:
         try:
             return method(argument)
         except Exception as error:
-            raise blamed(self, error) from error
+            raise blamed(self.name, error) from error
 
 
 def _as_move(bot: Bot, answer: object) -> int:
@@ -103,10 +150,6 @@ def _as_move(bot: Bot, answer: object) -> int:
         return cards.parse(answer)
     except BhabhiError as error:
         raise BotError(f"bot {bot.name!r} gave no move: {error}") from None
-
-
-def blamed(bot: Bot, error: Exception) -> BotError:
-    return BotError(f"bot {bot.name!r} raised {type(error).__name__}: {error}")
 
 
 def on_turn(view: View) -> View:

@@ -1,44 +1,50 @@
-"""Bots that play by a model's logits."""
+"""The bot that plays by a network's logits."""
+
+import copy
 
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._bots.base import Bot
 from bhabhi_env._game.turns import Turns
-from bhabhi_env._networks.suits import Network, features
+from bhabhi_env._networks.checkpoint import CHAMPIONS, champion_path, load_network
+from bhabhi_env._networks.interface import Network
 
-_CHUNK = 512  # positions in one forward pass: small enough to stay in the processor's cache
 
-
-class PolicyBot(Bot):
-    """Plays the move that `predict` rates highest."""
+class NetworkBot(Bot):
+    """With `dice` it draws its move from the policy. Without, it plays the likeliest."""
 
     _skips_forced = True
+    _own_network: Network
+
+    def __init__(
+        self, network: Network, name: str, dice: np.random.Generator | None = None
+    ) -> None:
+        self._own_network, self.name, self._dice = network, name, dice
+        self._thread_safe = self._instant = network.compiled and dice is None
+
+    @property
+    def network(self) -> Network:
+        return self._own_network
 
     def predict(self, observations: Array, masks: Array) -> tuple[Array, Array | None]:
         """Logits `(n, 53)`, very low for illegal moves, and values `(n,)` if the model has any."""
-        raise NotImplementedError
+        return self.network.predict(observations, masks)[:2]
 
     def choose_batch(self, batch: Turns) -> Array:
-        return np.asarray(self.predict(batch.observations, batch.masks)[0].argmax(axis=1))
+        logits = self.network(batch).logits
+        if self._dice is not None:
+            logits = logits + self._dice.gumbel(size=logits.shape)
+        return np.asarray(logits.argmax(axis=1))
+
+    def _reseeded(self, seed: int | None) -> Bot:
+        if self._dice is None:
+            return self
+        twin = copy.copy(self)
+        twin._dice = np.random.default_rng(seed)
+        return twin
 
 
-class NetworkBot(PolicyBot):
-    """A network from the trainer, on numpy."""
-
-    def __init__(self, network: Network, name: str) -> None:
-        self.network, self.name = network, name
-
-    def predict(self, observations: Array, masks: Array) -> tuple[Array, Array]:
-        logits, values = np.empty(masks.shape, np.float32), np.empty(len(masks), np.float32)
-        for start in range(0, len(masks), _CHUNK):
-            rows = slice(start, start + _CHUNK)
-            inputs = features(observations[rows])
-            logits[rows], values[rows] = self.network(inputs, masks[rows].astype(np.float32))
-        return logits, values
-
-
-def softmax(logits: Array) -> Array:
-    """Probabilities along the last axis."""
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+def champion(name: str = "champion") -> NetworkBot:
+    """The shipped network of one of the names in `CHAMPIONS`."""
+    return NetworkBot(load_network(champion_path(CHAMPIONS[name]))[0], name)

@@ -56,12 +56,14 @@ SCRIPTS = YARDSTICKS | LEAGUE_STYLES | HELD_OUT_STYLES
 
 
 class ScriptedBot(Bot):
+    _instant = True
+
     def __init__(self, name: str, seed: int | None = None) -> None:
         self.name = name
         self._rng = random_states(seed, 1, stream=2)
 
     @property
-    def _style(self) -> Array:
+    def _script_style(self) -> Array:  # type: ignore[override]
         return SCRIPTS[self.name]
 
     def choose(self, view: View) -> int:
@@ -72,7 +74,7 @@ class ScriptedBot(Bot):
 
     def _moves(self, sights: Array) -> Array:
         moves = np.empty(len(sights), np.int64)
-        scripts.choose_all(sights, self._style, self._rng, moves)
+        scripts.choose_all(sights, self._script_style, self._rng, moves)
         return moves
 
     def _reseeded(self, seed: int | None) -> Bot:

@@ -17,6 +17,7 @@ COMMANDS = {
     "ladder": "play bots against each other, and rate them",
     "compare": "say whether one bot is really better than another",
     "exploit": "train a best response to a bot, and report how well it does",
+    "plot": "draw the learning curves of training runs",
     "export": "write a bot as one ONNX or JavaScript file",
     "bot": "answer move requests as JSON Lines on standard input and output",
     "serve": "serve the move protocol, and a table to play at in a browser",

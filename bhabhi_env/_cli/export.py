@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from bhabhi_env._base.errors import BhabhiError, require
+from bhabhi_env._base.errors import BhabhiError, needing
 from bhabhi_env._js import export_js
 from bhabhi_env._specs.loading import load_bot
 
@@ -36,7 +36,9 @@ def run(args: argparse.Namespace) -> None:
         if kind == "js":
             written = export_js(bot, path)
         else:
-            require("bhabhi_training._export.onnx", "train,onnx").export_bot(bot, path)
+            with needing("train,onnx"):
+                from bhabhi_training._export.onnx import export_bot
+            export_bot(bot, path)
             written = [path]
     for file in written:
         print(f"Wrote {file} ({file.stat().st_size:,} bytes)")

@@ -3,8 +3,8 @@
 import argparse
 import sys
 
+from bhabhi_env._base.plots import checked_plot
 from bhabhi_env._cli import measuring, options
-from bhabhi_env._evaluation.charts import checked_plot
 from bhabhi_env._evaluation.ladder import ladder
 
 

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bhabhi_env import cards
-from bhabhi_env._base.errors import BhabhiError, IllegalMove, whole_number
+from bhabhi_env._base.errors import BhabhiError, BotError, IllegalMove, whole_number
 from bhabhi_env._base.files import write_atomically
-from bhabhi_env._bots.base import Bot, BotError
+from bhabhi_env._bots.base import Bot
 from bhabhi_env._bots.levels import LEVELS, at_level
 from bhabhi_env._cli import options
 from bhabhi_env._game.game import Game

@@ -5,10 +5,9 @@ import contextlib
 import re
 import socket
 
-from bhabhi_env._base.errors import BhabhiError, require, whole_number
+from bhabhi_env._base.errors import BhabhiError, needing, whole_number
 from bhabhi_env._bots.base import Bot
-from bhabhi_env._bots.levels import LEVELS, at_level, without_search
-from bhabhi_env._bots.policy import PolicyBot
+from bhabhi_env._bots.levels import LEVELS, at_level
 from bhabhi_env._cli import options
 from bhabhi_env._game.game import Game
 from bhabhi_env._protocol.position import request_for, snapshot_of
@@ -36,13 +35,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    uvicorn = require("uvicorn", "serve")
-    create_app = require("bhabhi_env._web.app", "serve").create_app
+    with needing("serve"):
+        import uvicorn
+
+        from bhabhi_env._web.app import create_app
     origins = [_origin(text) for text in args.allow_origin]
     rules = options.rules(args)
     with load_bot(args.bot, args.seed) as bot, _listen(args.host, args.port) as listener:
         app = create_app(bot, rules=rules, seed=args.seed, origins=origins)
-        compile_kernels(without_search(bot))
+        compile_kernels(bot._without_search())
         host = f"[{args.host}]" if ":" in args.host else args.host
         address = f"http://{host}:{listener.getsockname()[1]}"
         print(f"Serving {bot.name} at {address}", flush=True)
@@ -82,7 +83,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def compile_kernels(bot: Bot) -> None:
     """So that the first caller does not wait for it. A user's own bot is not asked."""
-    player = bot if isinstance(bot, PolicyBot) else load_bot("tips")
+    player = load_bot("tips") if bot._own_network is None else bot
     game = Game(seed=0)
     game.play("AS")
     view = game.view(game.to_move or 0)

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from bhabhi_env import evaluate
-from bhabhi_env._base.errors import require, whole_number
+from bhabhi_env._base.errors import needing, whole_number
 from bhabhi_env._bots.scripted import YARDSTICKS
 from bhabhi_env._cli import measuring, options
 
@@ -26,11 +26,20 @@ def add_run_options(parser: argparse.ArgumentParser, minutes: str, games: int) -
     budget = parser.add_mutually_exclusive_group()
     budget.add_argument("--minutes", type=float, metavar="M", help=f"default {minutes}")
     budget.add_argument(
-        "--steps", type=int, metavar="N", help="stop after N moves; such a run repeats exactly"
+        "--steps",
+        type=int,
+        metavar="N",
+        help="stop with the update that reaches N moves, so within one update of N; "
+        "such a run repeats exactly",
     )
     parser.add_argument("--resume", action="store_true", help="go on with the run in --out")
     parser.add_argument("--device", help="auto (default), cpu, cuda, cuda:N or mps")
-    parser.add_argument("--threads", type=int, metavar="N", help="default: one a core, up to 4")
+    parser.add_argument(
+        "--threads",
+        type=int,
+        metavar="N",
+        help="the processes that play and learn (default: one a core)",
+    )
     parser.add_argument(
         "--games",
         type=int,
@@ -51,13 +60,14 @@ def overrides(args: argparse.Namespace) -> dict[str, Any]:
 
 def run(args: argparse.Namespace) -> None:
     games = whole_number("--games", args.games, 0)
-    trainer = require("bhabhi_training._train.launch", "train")
+    with needing("train"):
+        from bhabhi_training._train.launch import run_training
     with measuring.bots_printing_to_stderr():
-        done = trainer.run_training(args.config, args.out, args.resume, overrides(args))
-    if not done.cluster.is_chief:
+        done = run_training(args.config, args.out, args.resume, overrides(args))
+    if not done.is_chief:
         return
-    folder, tally, rules = done.folder.path, done.tally, done.config.rules
-    results = {name: evaluate(folder, name, rules, games) for name in YARDSTICKS if games}
+    folder, tally, rules = done.path, done.tally, done.config.rules
+    results = {name: evaluate(done.spec, name, rules, games) for name in YARDSTICKS if games}
     if args.json:
         against = {name: result.to_dict() for name, result in results.items()}
         summary = {"out": str(folder), "moves": tally.moves, "seconds": tally.seconds}

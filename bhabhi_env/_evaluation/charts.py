@@ -1,20 +1,16 @@
 """A ladder as text, and as a picture."""
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bhabhi_env._base.errors import BhabhiError, require
-from bhabhi_env._base.files import replacing
-from bhabhi_env._evaluation.outputs import checked_output
+from bhabhi_env._base.plots import checked_plot, drawing
 from bhabhi_env._evaluation.wording import describe_rules
 
 if TYPE_CHECKING:
     from bhabhi_env._evaluation.ladder import Ladder
 
-_FORMATS = ("png", "svg", "pdf")
 _SCALE_WIDTH = 36  # characters
 
 
@@ -44,26 +40,14 @@ def as_text(ladder: "Ladder") -> str:
     return "\n".join(lines)
 
 
-def checked_plot(name: str | os.PathLike[str], overwrite: bool) -> Path:
-    """The path of a plot, if one can be drawn and written there."""
-    path = checked_output(name, overwrite)
-    if path.suffix[1:].lower() not in _FORMATS:
-        raise BhabhiError(f"cannot write {name}: a plot's name ends in .png, .svg or .pdf")
-    require("matplotlib", "plot")
-    return path
-
-
 def save_plot(ladder: "Ladder", name: str | os.PathLike[str], overwrite: bool) -> None:
     path, size = checked_plot(name, overwrite), len(ladder.ratings)
-    # A bare figure needs no display, and leaves the state of the caller's pyplot alone.
     inches = 5.5 + 0.7 * size + 0.08 * max(map(len, ladder.ratings)), 1.7 + 0.45 * size
-    figure = require("matplotlib.figure", "plot").Figure(inches, layout="constrained")
-    left, right = figure.subplots(1, 2, sharey=True, width_ratios=[4.5, 0.7 * size])
-    _draw_ratings(left, ladder)
-    _draw_table(right, ladder)
-    figure.suptitle(_title(ladder), fontsize=10)
-    with replacing(path) as file:
-        figure.savefig(file, format=path.suffix[1:].lower(), dpi=130)
+    with drawing(path, inches) as figure:
+        left, right = figure.subplots(1, 2, sharey=True, width_ratios=[4.5, 0.7 * size])
+        _draw_ratings(left, ladder)
+        _draw_table(right, ladder)
+        figure.suptitle(_title(ladder), fontsize=10)
 
 
 def _draw_ratings(axes: Any, ladder: "Ladder") -> None:

@@ -12,9 +12,7 @@ import numpy as np
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import BhabhiError, whole_number
 from bhabhi_env._bots.arena import IDLE, Arena
-from bhabhi_env._bots.base import Bot, UserBot
-from bhabhi_env._bots.policy import PolicyBot
-from bhabhi_env._bots.scripted import ScriptedBot
+from bhabhi_env._bots.base import Bot
 from bhabhi_env._game.packing import random_states
 from bhabhi_env._game.rules import Rules, RulesLike, as_rules
 from bhabhi_env._specs.loading import BotLike, load_bot
@@ -86,7 +84,7 @@ class Match:
         players = [bot, *distinct.values()]
         seeds = schedule.states(_BOT_SEEDS, 0, len(players)).tolist()
         self._bots = [player._reseeded(seed) for player, seed in zip(players, seeds, strict=True)]
-        rows = _BLOCK if all(map(_gains_from_batches, self._bots)) else _SLOW_BLOCK
+        rows = _BLOCK if all(bot._gains_from_batches() for bot in self._bots) else _SLOW_BLOCK
         self._rows = min(rows, _HISTORY_MOVES // schedule.rules.max_moves)
 
     def play(self, deals: range, advanced: Progress, finished: Keep | None = None) -> Array:
@@ -149,18 +147,6 @@ def _play_out(arena: Arena, advanced: Progress) -> None:
         before, running = running, int(np.count_nonzero(arena.waiting != IDLE))
         advanced(before - running)
         arena.ask_bots()
-
-
-def _gains_from_batches(bot: Bot) -> bool:
-    if isinstance(bot, UserBot):
-        return hasattr(bot.player, "choose_batch")
-    if isinstance(bot, ScriptedBot | PolicyBot):
-        return True
-    from bhabhi_env._bots.outside import OutsideBot  # as in `load_bot`, only where they may be met
-    from bhabhi_env._search.bot import SearchBot
-
-    looped = type(bot).choose_batch is Bot.choose_batch
-    return not (looped or isinstance(bot, OutsideBot | SearchBot))
 
 
 def _pieces(whole: range, size: int) -> Iterator[range]:

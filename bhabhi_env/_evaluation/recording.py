@@ -6,9 +6,8 @@ import os
 from collections.abc import Iterator
 
 from bhabhi_env import cards
-from bhabhi_env._base.files import replacing
+from bhabhi_env._base.files import checked_output, replacing
 from bhabhi_env._evaluation.match import Keep, Match, Played
-from bhabhi_env._evaluation.outputs import checked_output
 from bhabhi_env._game.packing import pile_cards
 from bhabhi_env._game.record import GameRecord
 

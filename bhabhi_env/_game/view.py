@@ -1,5 +1,6 @@
 """What one seat may know."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -29,9 +30,11 @@ class View:
     rules: Rules
     _sight: Array  # one SIGHT record, which this view owns
     _history: bytes  # seat, move, seat, move, ...
+    _allowed: int  # the set of moves that a caller of the protocol permits, if they are legal
 
-    def __init__(self, rules: Rules, sight: Array, history: bytes) -> None:
-        vars(self).update(rules=rules, _sight=sight.view(state.SIGHT), _history=history)
+    def __init__(self, rules: Rules, sight: Array, history: bytes, allowed: int = -1) -> None:
+        sight = sight.view(state.SIGHT)
+        vars(self).update(rules=rules, _sight=sight, _history=history, _allowed=allowed)
 
     @cached_property
     def seat(self) -> int:
@@ -50,7 +53,7 @@ class View:
     @cached_property
     def legal_moves(self) -> tuple[int, ...]:
         """Empty off turn."""
-        return tuple(members(engine.moves_in_sight_one(self._sight)))
+        return tuple(members(engine.moves_in_sight_one(self._sight) & self._allowed))
 
     @cached_property
     def trick(self) -> Moves:
@@ -123,6 +126,10 @@ class View:
         encoder.forget(sight[0], missing)
         return View(self.rules, sight, b"" if missing & state.NO_HISTORY else self._history)
 
+    def _allowing(self, moves: Iterable[int]) -> "View":
+        """This view with only `moves` in its `legal_moves`."""
+        return View(self.rules, self._sight, self._history, sum(1 << move for move in set(moves)))
+
     def _values(self) -> tuple[Any, ...]:
         return tuple(getattr(self, name) for name in _FIELDS)
 
@@ -139,7 +146,7 @@ class View:
         raise AttributeError(f"a View is immutable: cannot delete {name}")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return View, (self.rules, self._sight, self._history)
+        return View, (self.rules, self._sight, self._history, self._allowed)
 
     def __repr__(self) -> str:
         hand = " ".join(map(cards.text, self.hand))

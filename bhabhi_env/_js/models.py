@@ -8,8 +8,6 @@ import numpy as np
 
 from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._bots.base import Bot
-from bhabhi_env._bots.levels import without_search
-from bhabhi_env._bots.policy import NetworkBot
 
 ACTIVATIONS = (
     *("Tanh", "ReLU", "ReLU6", "LeakyReLU", "ELU", "SELU", "CELU", "SiLU", "Mish", "Sigmoid"),
@@ -18,15 +16,16 @@ ACTIVATIONS = (
 
 
 def describe(bot: Bot) -> dict[str, Any]:
-    if isinstance(bot, NetworkBot):
-        return {"network": _network(bot.network.weights)}
-    if type(bot).__name__ == "Sb3Bot":  # by name, since its package imports torch
-        return _actor_critic(bot.module, bot.name)  # type: ignore[attr-defined]
-    if without_search(bot) is not bot:
+    if bot._searches:
         raise BhabhiError(
             f"{bot.name} cannot be exported: search runs only in Python. Export "
-            f"{without_search(bot).name}, or use `bhabhi serve`"
+            f"{bot._without_search().name}, or use `bhabhi serve`"
         )
+    network = bot._own_network
+    if network is not None and network.blueprint is not None:
+        return {"network": _network(network.weights)}
+    if network is not None and network.actor_critic is not None:
+        return _actor_critic(network.actor_critic, bot.name)
     raise BhabhiError(
         f"{bot.name} cannot be exported to JavaScript: only a network can, from a checkpoint, a "
         "run's folder or a Stable-Baselines3 zip. `bhabhi serve` runs any bot"

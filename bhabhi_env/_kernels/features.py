@@ -6,6 +6,8 @@ that one set serves every table: the next seat, the one after it, the last seat 
 and the rest.
 """
 
+import math
+
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
@@ -23,8 +25,11 @@ from bhabhi_env._kernels.layout import (
     KNOWN,
     LAST_PLAYED,
     LED_SUIT,
+    MISSING_FLAGS,
     NOT_GIVEN,
     PHASE,
+    PHASE_FLAGS,
+    RULE_FLAGS,
     RULES_AT,
     SIZE,
     TOP_CARD,
@@ -46,6 +51,25 @@ CARD_FEATURES = 8
 GROUP_FEATURES = 9 + HABIT_BITS
 TABLE_FEATURES = 19 + SIZE - PHASE
 FITTING_ROUNDS = 3
+ABSENT = -1e4  # the `seat_odds` of a seat that can hold no unseen card
+
+# One position's features, all float32, so that an array of them is also a matrix.
+FEATURES = np.dtype(
+    [
+        ("suits", "f4", (4, SUIT_FEATURES)),
+        ("cards", "f4", (4, CARD_FEATURES, 13)),
+        ("groups", "f4", (GROUPS, GROUP_FEATURES)),
+        ("table", "f4", (TABLE_FEATURES,)),
+        ("slots", "f4", (52,)),
+        ("seat_groups", "f4", (SEATS,)),
+        ("seat_odds", "f4", (SEATS,)),
+    ],
+    align=True,
+)
+_TWO_DECKS = RULES_AT + RULE_FLAGS.index("two_decks")
+_COMPLETES = RULES_AT + RULE_FLAGS.index("completes_trick")
+_TOCHOO = PHASE + PHASE_FLAGS.index("tochoo")
+_NO_COUNTS = NOT_GIVEN + MISSING_FLAGS.index("counts")
 
 # Working space for one observation. Arrays run over the opponents still in, in order of play.
 WORK = np.dtype(
@@ -68,25 +92,20 @@ WORK = np.dtype(
 
 
 @kernel
-def derive(
-    observations: Array,
-    suits: Array,
-    cards: Array,
-    groups: Array,
-    table: Array,
-    slots: Array,
-    scratch: Array,
-) -> None:
-    """Fill zeroed arrays. `slots` gives each card's place among the 52 renumbered ones."""
+def derive(observations: Array, matrix: Array, records: Array, scratch: Array) -> None:
+    """Fill `records` of `FEATURES`, which are the rows of `matrix`."""
     work = scratch[0]  # the caller's: Numba would free an array of ours with its record in use
     for index in range(len(observations)):
-        seen = observations[index]
+        seen, out = observations[index], records[index]
+        for column in range(matrix.shape[1]):
+            matrix[index, column] = 0
         _read(seen, work)
         _fit_unseen(seen, work)
-        _describe_table(seen, work, table[index])
-        _describe_groups(seen, work, groups[index])
+        _describe_table(seen, work, out.table)
+        _describe_groups(seen, work, out.groups)
+        _describe_seats(work, out.seat_groups, out.seat_odds)
         for suit in range(4):
-            _describe_suit(seen, work, suit, suits[index, suit], cards[index, suit], slots[index])
+            _describe_suit(seen, work, suit, out.suits[suit], out.cards[suit], out.slots)
 
 
 @inner_kernel
@@ -123,7 +142,7 @@ def _read(seen: Array, work: Record) -> None:
             once |= known[0]
             work.rows[work.opponents] = row
             work.opponents += 1
-    two_decks = seen[RULES_AT] > 0
+    two_decks = seen[_TWO_DECKS] > 0
     work.unseen[0] = DECK & ~(twice if two_decks else once)
     work.unseen[1] = DECK & ~once if two_decks else 0
     played = size(at_least(seen, TRICK, 1)) + size(at_least(seen, TRICK, 2))
@@ -142,13 +161,13 @@ def _fit_unseen(seen: Array, work: Record) -> None:
         held = 0
         for bit in range(COUNT_BITS):
             held += seen[COUNTS + COUNT_BITS * work.rows[position] + bit] << bit
-        if held == 0 and seen[NOT_GIVEN + 4]:
+        if held == 0 and seen[_NO_COUNTS]:
             work.hidden[position] = -1
             untold += 1
         else:
             work.hidden[position] = max(held - count(work.known[position], DECK), 0)
             spare -= work.hidden[position]
-    guess = min(max(spare, 0) / max(untold, 1), 52 * (1 + seen[RULES_AT]) / work.players)
+    guess = min(max(spare, 0) / max(untold, 1), 52 * (1 + seen[_TWO_DECKS]) / work.players)
     spare = max(spare - guess * untold, 0)  # discards that were not given
     for position in range(work.opponents):
         if work.hidden[position] < 0:
@@ -179,8 +198,19 @@ def _none_among(work: Record, position: int, suit: int, among: int) -> float:
     unseen, holds = count(work.unseen, among), work.holds[position, suit]
     hidden = max(work.hidden[position], 1.0)
     # Drawing with replacement, from either side, overstates the chance: take the lower one.
-    by_card, by_hand = max(1 - holds, 0.0) ** unseen, max(1 - unseen * holds / hidden, 0.0)
-    return float(min(by_card, by_hand**hidden))
+    by_card, by_hand = max(1 - holds, 0.0), max(1 - unseen * holds / hidden, 0.0)
+    by_hand = _power(by_hand, int(hidden)) if hidden == int(hidden) else by_hand**hidden
+    return float(min(_power(by_card, unseen), by_hand))
+
+
+@inner_kernel
+def _power(base: float, exponent: int) -> float:
+    """For exponents up to 127, without a branch that the processor could mispredict."""
+    result = 1.0
+    for bit in range(7):
+        result *= base if exponent >> bit & 1 else 1.0
+        base *= base
+    return result
 
 
 @inner_kernel
@@ -220,6 +250,16 @@ def _describe_groups(seen: Array, work: Record, out: Array) -> None:
         group[8] += share * (position < work.after)
         for bit in range(HABIT_BITS):
             group[9 + bit] += share * seen[HABITS_AT + HABIT_BITS * row + bit]
+
+
+@inner_kernel
+def _describe_seats(work: Record, groups: Array, odds: Array) -> None:
+    for row in range(SEATS):
+        odds[row] = ABSENT
+    for position in range(work.opponents):
+        row, group = work.rows[position], group_of(position, work.opponents)
+        groups[row] = group
+        odds[row] = math.log(_share(position, work.opponents)) if group == REST else 0.0
 
 
 @inner_kernel
@@ -271,7 +311,7 @@ def _describe_suit(
         cards[5, rank] = ducks >> card & 1
         cards[6, rank] = card == highest(ducks)
         cards[7, rank] = seen[KNOWN + card] > 0
-        out[RISK + slots[card] - 13 * suit] = risk
+        out[RISK + size(live & (1 << card) - 1)] = risk
         out[TOTALS + 9] += height / size(mine)
     if mine:
         for feature in range(3):
@@ -306,9 +346,9 @@ def _outcomes(seen: Array, work: Record, card: int, facing: int) -> tuple[float,
     """The chances of picking up and of winning cleanly with `card`, if all duck who can."""
     suit = card // 13
     under = suit_cards(suit) & (2 << card) - 1
-    clean, cut = (0.0, 1.0) if suit == work.led and seen[PHASE + 2] else (1.0, 0.0)
+    clean, cut = (0.0, 1.0) if suit == work.led and seen[_TOCHOO] else (1.0, 0.0)
     for position in range(facing):
         ducks, void = 1 - _none_among(work, position, suit, under), work.void[position]
-        cut = cut * (ducks + void if seen[RULES_AT + 3] else 1.0) + clean * void
+        cut = cut * (ducks + void if seen[_COMPLETES] else 1.0) + clean * void
         clean *= ducks
     return cut, clean

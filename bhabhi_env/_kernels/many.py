@@ -2,11 +2,11 @@
 
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._kernels.bits import TAKE, lowest, size
-from bhabhi_env._kernels.encoder import encode
+from bhabhi_env._kernels.encoder import encode, forget
 from bhabhi_env._kernels.engine import AT_RANDOM, deal, look, moves_of, play
 from bhabhi_env._kernels.jit import inner_kernel, kernel
 from bhabhi_env._kernels.public import pay
-from bhabhi_env._kernels.state import NOBODY, Record
+from bhabhi_env._kernels.state import NO_HISTORY, NOBODY, Record
 
 ALL_LEGAL = -1
 
@@ -61,6 +61,18 @@ def play_rows(games: Array, history: Array, picked_up: Array, rows: Array, moves
 def look_rows(games: Array, rows: Array, seats: Array, sights: Array) -> None:
     for index in range(len(rows)):
         look(games[rows[index]], seats[index], sights[index])
+
+
+@kernel
+def look_partly(games: Array, rows: Array, missing: Array, sights: Array) -> None:
+    """What the seats to move see, less the parts that each game's `missing` bits leave out."""
+    for index in range(len(rows)):
+        game, sight = games[rows[index]], sights[index]
+        look(game, game.public.to_move, sight)
+        if missing[rows[index]]:
+            forget(sight, missing[rows[index]])
+        if sight.public.missing & NO_HISTORY:
+            sight.public.moves = 0
 
 
 @kernel

@@ -1,14 +1,14 @@
 """Playing sampled deals forward, with pauses for the network to move.
 
 A rollout is a `GAME`, and a row of `values` that gets the viewer's expected reward at each of its
-next few decisions. The network is shown only the sight of the seat to move.
+next few decisions. The network is shown only the sight of the seat to move. Its moves go into a row
+of `logs` as far as that reaches, which is not at all for a network that reads no history.
 """
 
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._kernels.bits import size
 from bhabhi_env._kernels.duel import LOST, WON, prospect
-from bhabhi_env._kernels.encoder import encode, forget
-from bhabhi_env._kernels.engine import AT_RANDOM, look, play
+from bhabhi_env._kernels.engine import AT_RANDOM, play
 from bhabhi_env._kernels.jit import inner_kernel, kernel
 from bhabhi_env._kernels.many import forced_move
 from bhabhi_env._kernels.public import reward
@@ -18,18 +18,19 @@ DUEL_NODES = 1_000  # for a duel that a rollout reaches: about the cost of a few
 
 
 @kernel
-def start(deals: Array, moves: Array, games: Array) -> None:
+def start(deals: Array, moves: Array, games: Array, logs: Array) -> None:
     """Make each of `moves` in each of `deals`. The moves share a deal's dice."""
     for deal in range(len(deals)):
         for index in range(len(moves)):
             row = deal * len(moves) + index
             games[row] = deals[deal]
-            play(games[row], moves[index], AT_RANDOM)
+            _play(games[row], moves[index], logs[row])
 
 
 @kernel
 def run(
     games: Array,
+    logs: Array,
     viewer: int,
     filled: Array,
     values: Array,
@@ -48,12 +49,19 @@ def run(
                     values[row, column] = reward(game.public, place)
                 filled[row] = values.shape[1]
             elif forced_move(game) >= 0:
-                play(game, forced_move(game), AT_RANDOM)
+                _play(game, forced_move(game), logs[row])
             else:
                 waiting[found] = row
                 found += 1
                 break
     return found
+
+
+@inner_kernel
+def _play(game: Record, move: int, log: Array) -> None:
+    if game.public.moves < len(log):
+        log[game.public.moves, 0], log[game.public.moves, 1] = game.public.to_move, move
+    play(game, move, AT_RANDOM)
 
 
 @inner_kernel
@@ -71,23 +79,10 @@ def _place_of(game: Record, viewer: int, memory: Record, frames: Array) -> int:
     return -1
 
 
-@inner_kernel
-def observe(game: Record, sight: Record, observation: Array, mask: Array) -> None:
-    """What the seat to move sees. What the real view left out stays out."""
-    look(game, game.public.to_move, sight)
-    forget(sight, game.public.missing)
-    encode(sight, observation, mask)
-
-
-@kernel
-def observe_rows(games: Array, rows: Array, sight: Record, out: Array, masks: Array) -> None:
-    for index in range(len(rows)):
-        observe(games[rows[index]], sight, out[index], masks[index])
-
-
 @kernel
 def resume(
     games: Array,
+    logs: Array,
     viewer: int,
     filled: Array,
     values: Array,
@@ -101,4 +96,4 @@ def resume(
         if games[row].public.to_move == viewer:
             values[row, filled[row]] = expected[index]
             filled[row] += 1
-        play(games[row], moves[index], AT_RANDOM)
+        _play(games[row], moves[index], logs[row])

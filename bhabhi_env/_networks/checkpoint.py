@@ -1,9 +1,12 @@
 """Checkpoints: safetensors files whose metadata says what they hold. Nothing is unpickled.
 
-The metadata has `format`, `observation_version`, `checksum` (SHA-256 of the tensors) and JSON
-under any other key, such as `config`.
+The metadata has `format`, `observation_version`, `checksum` (SHA-256 of all else) and JSON
+under any other key, such as `config`. A network's has its `architecture`: ours by `name`, `width`
+and `blocks`, with an `input_version`; or a user's by `factory` and `options`. That factory is only
+ever quoted in a message: a checkpoint is data, and causes no import.
 """
 
+import dataclasses
 import hashlib
 import json
 from collections.abc import Mapping
@@ -18,23 +21,27 @@ from bhabhi_env import observation
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._base.files import shipped, write_atomically
-from bhabhi_env._networks.suits import Network, shapes
+from bhabhi_env._networks import inputs
+from bhabhi_env._networks.blueprint import ARCHITECTURES, FIRST, Blueprint
+from bhabhi_env._networks.own import OwnNetwork
 
-FORMAT = 1
+FORMAT = 2
 MODEL_FILE = "model.safetensors"  # the network in a run's folder
 SB3_MODEL_FILE = "model.zip"  # the same, from Stable-Baselines3
+CHAMPIONS = {"champion": "champion-v0", "champion-v0": "champion-v0"}  # each name's file
 
 
-def champion_path() -> Path:
-    return shipped("checkpoints") / "champion.safetensors"
+def champion_path(file: str = CHAMPIONS["champion"]) -> Path:
+    return shipped("checkpoints") / f"{file}.safetensors"
 
 
 def save(path: Path, tensors: Mapping[str, Array], **notes: Any) -> None:
     """Write `tensors` atomically, with each of `notes` as JSON in the metadata."""
-    arrays = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
+    arrays = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
     notes |= {"format": FORMAT, "observation_version": observation.VERSION}
     metadata = {key: json.dumps(value) for key, value in notes.items()}
-    write_atomically(path, safetensors.numpy.save(arrays, metadata | {"checksum": _sum(arrays)}))
+    metadata["checksum"] = _sum(arrays, metadata)
+    write_atomically(path, safetensors.numpy.save(arrays, metadata))
 
 
 def load(path: Path) -> tuple[dict[str, Array], dict[str, Any]]:
@@ -50,26 +57,65 @@ def load(path: Path) -> tuple[dict[str, Array], dict[str, Any]]:
         raise BhabhiError(f"cannot read the checkpoint {path}: {error}") from None
     except (safetensors.SafetensorError, json.JSONDecodeError, TypeError) as error:
         raise BhabhiError(f"{path} is damaged, or is not a checkpoint: {error}") from None
-    if checksum != _sum(tensors):
-        raise BhabhiError(f"{path} is damaged: its weights do not match their checksum")
+    if checksum != _sum(tensors, metadata):
+        raise BhabhiError(f"{path} is damaged: its contents do not match their checksum")
     return tensors, notes
 
 
-def load_network(path: Path) -> tuple[Network, dict[str, Any]]:
-    """The float32 network in a checkpoint or a run's folder, and the checkpoint's notes."""
+def described(blueprint: Blueprint) -> dict[str, Any]:
+    """The notes that say which network of ours a checkpoint holds."""
+    version = blueprint.architecture.input_version
+    return {"architecture": dataclasses.asdict(blueprint), "input_version": version}
+
+
+def load_model(path: Path) -> tuple[dict[str, Array], dict[str, Any]]:
+    """The weights in a checkpoint or a run's folder, and notes that have an `architecture`."""
     if path.is_dir():
         if not (path / MODEL_FILE).exists():
             raise BhabhiError(f"{path} is not a run's folder: it has no {MODEL_FILE}")
         path /= MODEL_FILE
     tensors, notes = load(path)
-    if "suit.bias" not in tensors:
-        raise BhabhiError(f"{path} holds no network; in a run's folder that is {MODEL_FILE}")
-    network = Network({name: tensor.astype(np.float32) for name, tensor in tensors.items()})
-    if {name: t.shape for name, t in tensors.items()} != shapes(network.width, network.blocks):
+    if "architecture" not in notes:  # the first release had one, and left its size to the tensors
+        if "suit.bias" not in tensors:
+            raise BhabhiError(f"{path} holds no network; in a run's folder that is {MODEL_FILE}")
+        blocks = sum(name.startswith("up") and name.endswith(".bias") for name in tensors)
+        notes |= described(Blueprint(FIRST, tensors["suit.bias"].size, blocks))
+    if not isinstance(notes["architecture"], dict):
+        raise BhabhiError(f"{path} is damaged: its architecture is {notes['architecture']!r}")
+    return tensors, notes
+
+
+def load_network(path: Path) -> tuple[OwnNetwork, dict[str, Any]]:
+    """The float32 network of ours in a checkpoint or a run's folder, and the checkpoint's notes."""
+    tensors, notes = load_model(path)
+    blueprint = _blueprint(path, notes, sum(tensor.size for tensor in tensors.values()))
+    if {name: tensor.shape for name, tensor in tensors.items()} != blueprint.shapes():
         raise BhabhiError(f"{path} is damaged: its tensors do not make up a network")
     if not all(np.isfinite(tensor).all() for tensor in tensors.values()):
         raise BhabhiError(f"{path} is damaged: some of its weights are not finite")
-    return network, notes
+    weights = {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
+    return OwnNetwork(blueprint, weights), notes
+
+
+def _blueprint(path: Path, notes: Mapping[str, Any], weights: int) -> Blueprint:
+    given = notes["architecture"]
+    if "factory" in given:
+        raise BhabhiError(
+            f"{path} holds the weights of {given['factory']}, and a checkpoint never causes an "
+            f"import. If you trust that code, name it: {given['factory']}@{path}. In Python, "
+            "load_bot(path, network=...) also takes the class"
+        )
+    name, width, blocks = (given.get(key) for key in ("name", "width", "blocks"))
+    version = notes.get("input_version")
+    if str(name) not in ARCHITECTURES or version != inputs.VERSION:
+        raise BhabhiError(
+            f"{path} has the architecture {name!r} on input version {version}, and this release "
+            f"has {', '.join(ARCHITECTURES)} on version {inputs.VERSION}: upgrade the package"
+        )
+    whole = type(width) is int and type(blocks) is int and width > 0 and blocks >= 0
+    if not whole or width * (blocks + 1) > weights:
+        raise BhabhiError(f"{path} is damaged: its tensors do not make up a network")
+    return Blueprint(name, width, blocks)
 
 
 def check_observation_version(source: object, version: object) -> None:
@@ -92,8 +138,11 @@ def _check_versions(path: Path, metadata: Mapping[str, str]) -> None:
     check_observation_version(path, metadata["observation_version"])
 
 
-def _sum(tensors: Mapping[str, Array]) -> str:
+def _sum(tensors: Mapping[str, Array], metadata: Mapping[str, str]) -> str:
     digest = hashlib.sha256()
+    if metadata["format"] != "1":  # which covered the tensors' names and bytes alone
+        kinds = {name: [tensor.dtype.name, tensor.shape] for name, tensor in tensors.items()}
+        digest.update(json.dumps([metadata, kinds], sort_keys=True).encode())
     for name in sorted(tensors):
         digest.update(name.encode() + tensors[name].tobytes())
     return digest.hexdigest()

@@ -8,25 +8,24 @@ from typing import Any
 import numpy as np
 
 from bhabhi_env import cards
-from bhabhi_env._base.arrays import Array
-from bhabhi_env._base.errors import BhabhiError
-from bhabhi_env._bots.base import Bot, BotError, blamed
-from bhabhi_env._bots.levels import SLIPS, dice, exclusive, slips, without_search
-from bhabhi_env._bots.policy import PolicyBot, softmax
+from bhabhi_env._base.errors import BhabhiError, BotError, blamed
 from bhabhi_env._game.packing import as_pile, pack_rules
+from bhabhi_env._game.turns import Turns
 from bhabhi_env._game.view import View
 from bhabhi_env._kernels import state
 from bhabhi_env._kernels.bits import MOVES
+from bhabhi_env._networks.interface import Outputs, softmax
+from bhabhi_env._protocol.levels import SLIPS, dice, slips
 from bhabhi_env._protocol.messages import RequestError, whole
+from bhabhi_env._protocol.player import Player
 from bhabhi_env._protocol.position import allowed_moves, view_of
 from bhabhi_env._protocol.request import Request, read
 from bhabhi_env._protocol.values import check_limits
-from bhabhi_env.observation import encode
 
 DECIMALS = 6
 
 
-def answer(bot: Bot, request: Any) -> dict[str, Any]:
+def answer(bot: Player, request: Any) -> dict[str, Any]:
     """The reply to one request: a move, or an error. Threads may share `bot`."""
     echo = {"id": request["id"]} if isinstance(request, Mapping) and "id" in request else {}
     try:
@@ -40,49 +39,47 @@ def answer(bot: Bot, request: Any) -> dict[str, Any]:
         return echo | {"error": str(error), "field": getattr(error, "field", None)}
 
 
-def _reply(bot: Bot, request: Request) -> dict[str, Any]:
+def _reply(bot: Player, request: Request) -> dict[str, Any]:
     view = view_of(request)
     allowed = allowed_moves(request, view)
     try:
-        with exclusive(bot):
+        with bot._exclusive():
             move, opinion = _decide(bot, request, view, allowed)
     except BhabhiError:
         raise
     except Exception as error:  # a user's own subclass of Bot can raise anything
-        raise blamed(bot, error) from error
+        raise blamed(bot.name, error) from error
     own = "take" if move == cards.TAKE else request.given["hand"][request.hand.index(move)]
     warnings = {"warnings": request.warnings} if request.warnings else {}
     return {"move": own, "card": cards.text(move), **opinion, **warnings}
 
 
 def _decide(
-    bot: Bot, request: Request, view: View, allowed: list[int]
+    bot: Player, request: Request, view: View, allowed: list[int]
 ) -> tuple[int, dict[str, Any]]:
-    observation, masks = encode(view)[0], np.zeros((1, MOVES), np.int8)
+    turn, masks = Turns._of([view]), np.zeros((1, MOVES), np.int8)
     masks[0, allowed] = 1
-    network, best = without_search(bot), -1
+    network, best = bot._own_network, -1
     opinion: dict[str, Any] = {}
-    if isinstance(network, PolicyBot):
-        best, opinion = _opinion(network, observation, masks, allowed)
+    if network is not None:
+        best, opinion = _opinion(bot.name, network(turn, masks), allowed)
 
     seed = secrets.randbits(32) if request.seed is None else request.seed
-    *rolls, own_seed = dice(seed, observation)
+    *rolls, own_seed = dice(seed, turn.observations[0])
     slip = int(slips(request.level, masks, np.array([rolls]) / 2**32)[0])
     if slip >= 0:
         return slip, opinion
-    if opinion and (bot is network or SLIPS[request.level] or len(allowed) == 1):
+    if opinion and (not bot._searches or SLIPS[request.level] or len(allowed) == 1):
         return best, opinion
     return _ask(bot if request.seed is None else bot._reseeded(own_seed), view, allowed), opinion
 
 
-def _opinion(
-    bot: PolicyBot, observation: Array, masks: Array, allowed: list[int]
-) -> tuple[int, dict[str, Any]]:
+def _opinion(bot: str, outputs: Outputs, allowed: list[int]) -> tuple[int, dict[str, Any]]:
     """A network's best move, and its `candidates` and `value`."""
-    logits, values = bot.predict(observation[None], masks)
+    logits, values = outputs.logits, outputs.values
     scores = logits[0, allowed].astype(np.float64)
     if not math.isfinite(scores.max()) or (values is not None and not math.isfinite(values[0])):
-        raise BotError(f"bot {bot.name!r} gave scores that are not finite")
+        raise BotError(f"bot {bot!r} gave scores that are not finite")
     order, chances = np.argsort(-scores, kind="stable"), softmax(scores).round(DECIMALS).tolist()
     opinion: dict[str, Any] = {
         "candidates": [{"card": cards.text(allowed[i]), "probability": chances[i]} for i in order]
@@ -92,16 +89,14 @@ def _opinion(
     return allowed[order[0]], opinion
 
 
-def _ask(bot: Bot, view: View, allowed: list[int]) -> int:
+def _ask(bot: Player, view: View, allowed: list[int]) -> int:
     """The bot's own choice among `allowed`."""
     legal = view.legal_moves
     if len(allowed) == 1 < len(legal):
         return allowed[0]
-    if len(allowed) < len(legal) and without_search(bot) is not bot:
-        values: dict[int, float] = bot.move_values(view)  # type: ignore[attr-defined]
-        return max(allowed, key=values.__getitem__)
-    vars(view)["legal_moves"] = tuple(allowed)
-    move = cards.parse(bot.choose(view))
+    if len(allowed) < len(legal) and (best := bot._best_among(view, allowed)) is not None:
+        return best
+    move = cards.parse(bot.choose(view._allowing(allowed)))
     if move in legal and move not in allowed:  # it goes by its hand or its mask
         move = cards.parse(bot.choose(_set_aside(view, {*legal} - {*allowed})))
     if move not in allowed:

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._base.options import MAX_PLAYERS, OPTIONS, PRESETS
-from bhabhi_env._bots.levels import LEVELS
 from bhabhi_env._game.rules import Rules, usual_decks
+from bhabhi_env._protocol.levels import LEVELS
 from bhabhi_env._protocol.messages import (
     LARGEST_WHOLE,
     clipped,

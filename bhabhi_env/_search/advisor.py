@@ -1,22 +1,17 @@
 """The network as the search uses it."""
 
-import contextlib
-import functools
-import threading
-from collections.abc import Iterator
-from typing import Any
-
 import numpy as np
-import threadpoolctl
 
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._bots.policy import NetworkBot
-from bhabhi_env._kernels import layout, rollouts, state
-from bhabhi_env._kernels.bits import MOVES
+from bhabhi_env._game.turns import Turns
+from bhabhi_env._game.view import View
+from bhabhi_env._kernels import many, state
+from bhabhi_env._networks.interface import Network
 from bhabhi_env._search.budget import Clock
 
 _CHUNK = 128  # positions between two looks at the clock
 _MOST_REMEMBERED = 20_000  # positions, of about 1.4 kB each
+_LONGEST = 2_000  # moves that a rollout logs: far more than its few decisions take
 
 
 class OutOfTime(Exception):
@@ -24,62 +19,51 @@ class OutOfTime(Exception):
 
 
 class Advisor:
-    """Moves for simulated seats during one search. An observation that recurs costs nothing."""
+    """Moves for simulated seats during one search. A position that recurs costs nothing."""
 
-    def __init__(self, bot: NetworkBot, clock: Clock) -> None:
-        self.clock = clock
-        self._bot = bot
-        self._sight = np.zeros(1, state.SIGHT)[0]
+    def __init__(self, network: Network, view: View, clock: Clock) -> None:
+        self.clock, self.needs_logs = clock, not network.observation_only
+        self._network, self._view = network, view
         self._answers: dict[bytes, tuple[int, float]] = {}
 
-    def ask(self, games: Array, rows: Array, hurry: bool = True) -> tuple[Array, Array]:
+    def logs(self, count: int) -> Array:
+        """For `count` games: the moves so far, and room for more if the network reads them."""
+        view = self._view
+        if not self.needs_logs or view.history is None:
+            return np.empty((count, 0, 2), np.int8)
+        past = np.frombuffer(view._history, np.int8).reshape(-1, 2)
+        logs = np.full((count, min(view.rules.max_moves, len(past) + _LONGEST), 2), -1, np.int8)
+        logs[:, : len(past)] = past
+        return logs
+
+    def ask(
+        self, games: Array, logs: Array, rows: Array, hurry: bool = True
+    ) -> tuple[Array, Array]:
         """The move of the seat to move in each of `rows`, and the reward that it expects.
 
         With `hurry`, raises `OutOfTime` at the deadline.
         """
-        observations = np.empty((len(rows), layout.SIZE), np.int8)
-        masks = np.empty((len(rows), MOVES), np.int8)
-        rollouts.observe_rows(games, rows, self._sight, observations, masks)
+        sights = np.empty(len(rows), state.SIGHT)  # what the real view left out stays out
+        many.look_partly(games, rows, games["public"]["missing"].astype(np.int64), sights)
+        longest = sights["public"]["moves"].max(initial=0) if logs.size else 0
+        turns = Turns([self._view.rules], sights, logs[rows, :longest], np.zeros_like(rows))
         if len(self._answers) > _MOST_REMEMBERED:
             self._answers.clear()
-        keys = [observation.tobytes() for observation in observations]
+        keys = self._keys(turns)
         new = list({key: at for at, key in enumerate(keys) if key not in self._answers}.values())
         for start in range(0, max(len(new), 1), _CHUNK):
             if hurry and self.clock.left() < 0:
                 raise OutOfTime
             if chunk := new[start : start + _CHUNK]:
-                logits, values = self._bot.predict(observations[chunk], masks[chunk])
+                logits, values, _ = self._network(turns._subset(np.array(chunk)))
                 answers = zip(logits.argmax(axis=1).tolist(), values.tolist(), strict=True)
                 self._answers.update(zip((keys[at] for at in chunk), answers, strict=True))
         moves, expected = np.array([self._answers[key] for key in keys]).reshape(-1, 2).T
         return moves.astype(np.int64), expected.copy()
 
-
-class _OneThread:
-    """Holds BLAS to one thread while any search runs. Its pool only slows such small products."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._searches = 0
-        self._limit: Any = None
-
-    @functools.cached_property
-    def _blas(self) -> Any:
-        return threadpoolctl.ThreadpoolController().select(user_api="blas")
-
-    @contextlib.contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._searches:
-                self._limit = self._blas.limit(limits=1)
-            self._searches += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._searches -= 1
-                if not self._searches:
-                    self._limit.restore_original_limits()
-
-
-one_thread = _OneThread()
+    def _keys(self, turns: Turns) -> list[bytes]:
+        """Equal for two positions only if all that the network may read of them is."""
+        if not self.needs_logs:
+            return [observation.tobytes() for observation in turns.observations]
+        parts = zip(turns._sights, turns._log, turns.lengths, strict=True)
+        return [sight.tobytes() + log[:length].tobytes() for sight, log, length in parts]

@@ -3,19 +3,19 @@
 import contextlib
 import copy
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._bots.base import Bot, on_turn
-from bhabhi_env._bots.policy import NetworkBot
 from bhabhi_env._game.game import Game
 from bhabhi_env._game.packing import random_states
 from bhabhi_env._game.rules import Rules
 from bhabhi_env._game.turns import Turns
 from bhabhi_env._game.view import View
-from bhabhi_env._search.advisor import one_thread
+from bhabhi_env._networks.interface import Network
 from bhabhi_env._search.budget import Budget, Clock
 from bhabhi_env._search.decision import Decision
 from bhabhi_env._search.solver import Solver
@@ -28,11 +28,14 @@ _WARM_UP = (
 
 
 class SearchBot(Bot):
-    """Any number of threads may ask it at once."""
+    """Any number of threads may ask it at once, if they may ask `base`."""
 
-    _skips_forced = True
+    _skips_forced = _searches = _ponders = True
+    _own_network: Network
 
-    def __init__(self, base: NetworkBot, budget: Budget, name: str, seed: int | None) -> None:
+    def __init__(self, base: Bot, budget: Budget, name: str, seed: int | None) -> None:
+        assert base._own_network is not None
+        self._own_network = base._own_network
         self.base, self.budget, self.name = base, budget, name
         self._seed = _seed_of(seed)
 
@@ -51,11 +54,20 @@ class SearchBot(Bot):
         with self._decision(on_turn(view)) as decision:
             return decision.values()
 
+    def _best_among(self, view: View, allowed: list[int]) -> int:
+        return max(allowed, key=self.move_values(view).__getitem__)
+
+    def _without_search(self) -> Bot:
+        return self.base
+
+    def _exclusive(self) -> contextlib.AbstractContextManager[Any]:
+        return self.base._exclusive()
+
     @contextlib.contextmanager
     def _decision(self, view: View) -> Iterator[Decision]:
         clock = Clock(self.budget)
-        with one_thread(), Solver.borrowed(clock) as solver:
-            yield Decision(self.base, view, self._seed, clock, solver)
+        with Solver.borrowed(clock) as solver:
+            yield Decision(self._own_network, view, self._seed, clock, solver)
 
     def _reseeded(self, seed: int | None) -> Bot:
         bot = copy.copy(self)
@@ -63,21 +75,25 @@ class SearchBot(Bot):
         return bot
 
 
+def can_search(bot: Bot) -> bool:
+    return bot._own_network is not None and bot._own_network.has_values
+
+
 def with_search(bot: Bot, budget: str | None, seed: int | None) -> SearchBot:
     """`bot` with search, ready to keep to `budget`, which is what follows `+search:` in a spec."""
     parsed = Budget.parse(budget)
-    if isinstance(bot, SearchBot):
+    if bot._searches:
         raise BhabhiError(f"{bot.name} searches already: give +search only once")
-    if not isinstance(bot, NetworkBot):
+    if not can_search(bot):
         raise BhabhiError(
-            f"cannot add +search to {bot.name}: it needs the values and beliefs of a network from "
-            "`bhabhi train`, such as champion, a checkpoint or a run's folder"
+            f"cannot add +search to {bot.name}: it needs a network that gives a value as well as "
+            "logits, such as champion, a checkpoint or a run's folder"
         )
     _warm_up(bot)
     return SearchBot(bot, parsed, f"{bot.name}+search{f':{budget}' if budget else ''}", seed)
 
 
-def _warm_up(base: NetworkBot) -> None:
+def _warm_up(base: Bot) -> None:
     """Load the kernels now, which takes far longer than a move may."""
     bot = SearchBot(base, Budget(samples=2), "warm-up", 0)
     for hands in _WARM_UP:

@@ -17,7 +17,7 @@ class Dealer:
     """Deals that fit a view: its known cards, voids and counts."""
 
     def __init__(self, view: View, seed: int, beliefs: Array | None = None) -> None:
-        """`beliefs[card, group]` is the chance that an unseen card is with that group of seats.
+        """`beliefs[card, k]` is the chance that an unseen card is `k` seats after the viewer.
 
         Without them, and with the counts shown, all fitting deals are equally likely.
         """
@@ -65,7 +65,8 @@ class Dealer:
         weights[:, seats] = 1 / max(len(seats), 1)
         if beliefs is not None:
             groups = [_group_of(position, len(seats)) for position in range(len(seats))]
-            weights[:, seats] = (beliefs[:, groups] + _DOUBT) / np.bincount(groups)[groups]
+            places = (np.array(seats) - self._view.seat) % self._view.rules.players
+            weights[:, seats] = beliefs[:, places] + _DOUBT / np.bincount(groups)[groups]
         # This one matters only with counts hidden: the other hands are then about the size of ours.
         held = len(seats) * len(self._view.hand)
         weights[:, UNLISTED] = max(self.unseen / max(held, 1) - 1, 0.1)

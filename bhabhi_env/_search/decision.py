@@ -8,11 +8,11 @@ import numpy as np
 
 from bhabhi_env import cards
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._bots.policy import NetworkBot, softmax
 from bhabhi_env._game.turns import Turns
 from bhabhi_env._game.view import View
 from bhabhi_env._kernels.duel import NO_MOVE
-from bhabhi_env._networks.suits import features
+from bhabhi_env._networks import inputs
+from bhabhi_env._networks.interface import Network, softmax
 from bhabhi_env._search.advisor import Advisor
 from bhabhi_env._search.budget import Clock
 from bhabhi_env._search.deals import Dealer
@@ -31,21 +31,19 @@ class Decision:
     """Its dice follow from `seed` and the view, so neither order nor threads change a choice."""
 
     def __init__(
-        self, bot: NetworkBot, view: View, seed: int, clock: Clock, solver: Solver
+        self, network: Network, view: View, seed: int, clock: Clock, solver: Solver
     ) -> None:
-        turn, network = Turns._of([view]), bot.network
-        inputs = features(turn.observations)
-        suits = network.trunk(inputs)
-        logits, values = network.heads(suits, inputs, turn.masks.astype(np.float32))
+        turn = Turns._of([view])
+        logits, values, beliefs = network(turn, beliefs=True)
         self._view, self._solver = view, solver
         self._logits: Array = logits[0]
         self._by_prior = sorted(view.legal_moves, key=lambda move: -self._logits[move])
         self._value = float(values[0])
-        self._slots: Array = inputs.slots[0]
+        self._slots: Array = inputs.unpacked(inputs.features(turn.observations)).slots[0]
         entropy = [seed, zlib.crc32(turn.observations.tobytes()), int(turn.lengths[0])]
         dice = int(np.random.SeedSequence(entropy).generate_state(1, np.uint64)[0])
-        self._dealer = Dealer(view, dice, softmax(network.beliefs(suits)[0, self._slots]))
-        self._advisor = Advisor(bot, clock)
+        self._dealer = Dealer(view, dice, None if beliefs is None else softmax(beliefs[0]))
+        self._advisor = Advisor(network, view, clock)
         self._look_ahead = LookAhead(view.seat, self._dealer, self._advisor, solver)
 
     def move(self) -> int:

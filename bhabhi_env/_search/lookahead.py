@@ -76,13 +76,14 @@ class LookAhead:
     def play_out(self, moves: Array, deals: int, decisions: int, hurry: bool) -> Array:
         """`(deals, moves, decisions)`: what the viewer expects at each of its next decisions."""
         games = np.zeros(deals * len(moves), state.GAME)
-        rollouts.start(self._dealer.deal(deals), moves, games)
+        logs = self._advisor.logs(len(games))
+        rollouts.start(self._dealer.deal(deals), moves, games, logs)
         filled, waiting = np.zeros((2, len(games)), np.int64)
         values = np.empty((len(games), decisions))
-        progress = games, self._viewer, filled, values
+        progress = games, logs, self._viewer, filled, values
         while count := rollouts.run(*progress, self._solver.memory, self._solver.frames, waiting):
             rows = waiting[:count]
-            rollouts.resume(*progress, rows, *self._advisor.ask(games, rows, hurry))
+            rollouts.resume(*progress, rows, *self._advisor.ask(games, logs, rows, hurry))
         return values.reshape(deals, len(moves), decisions)
 
 

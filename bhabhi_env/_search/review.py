@@ -7,12 +7,10 @@ from typing import Any
 from bhabhi_env import cards
 from bhabhi_env._base.errors import whole_number
 from bhabhi_env._bots.base import Bot
-from bhabhi_env._bots.levels import without_search
-from bhabhi_env._bots.policy import NetworkBot
+from bhabhi_env._bots.policy import champion
 from bhabhi_env._game.game import Game
 from bhabhi_env._game.view import View
-from bhabhi_env._search.bot import with_search
-from bhabhi_env._specs.loading import load_bot
+from bhabhi_env._search.bot import can_search, with_search
 
 SAMPLES = 32
 COSTLIEST = 5
@@ -59,23 +57,22 @@ class Reviewer:
 
     def __init__(self, bot: Bot, samples: int = SAMPLES, seed: int = 0) -> None:
         budget = str(whole_number("samples", samples, 1))
-        self._search = with_search(without_search(bot), budget, seed)
+        self._search = with_search(bot._without_search(), budget, seed)
 
     def grades(self, record: Mapping[str, Any], seat: int | None = None) -> Iterator[Grade]:
         """A grade for each move that had an alternative: those of one `seat`, or of all."""
         for number, view, move in _choices(record):
             if seat in (None, view.seat):
-                values = self._search.move_values(view)
+                with self._search._exclusive():
+                    values = self._search.move_values(view)
                 rounded = {one: round(value, _DIGITS) + 0.0 for one, value in values.items()}
                 yield Grade(number, view.seat, move, rounded)
 
 
-def network_of(bot: Bot) -> NetworkBot:
-    """The network that judges for `bot`: its own if search can use it, or else the champion."""
-    own = without_search(bot)
-    network = own if isinstance(own, NetworkBot) else load_bot("champion")
-    assert isinstance(network, NetworkBot)
-    return network
+def network_of(bot: Bot) -> Bot:
+    """Who judges for `bot`: its own network if search can use it, or else the champion."""
+    own = bot._without_search()
+    return own if can_search(own) else champion()
 
 
 def costliest(grades: Iterable[Grade]) -> list[Grade]:

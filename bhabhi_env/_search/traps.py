@@ -24,6 +24,8 @@ def find_trap(
     game: Array, moves: Sequence[int], lost: bool, advisor: Advisor, solver: Solver
 ) -> int | None:
     """The first of `moves` in a short line that ends better than the duel now stands, if any."""
+    if advisor.needs_logs:  # the beam merges lines that reach one position by different moves
+        return None
     clock, viewer = advisor.clock, int(game["public"]["to_move"][0])
     width = min(max(clock.samples or int(clock.left() * _LINES_A_SECOND), 4), _WIDEST)
     room = max(width * _BRANCHES, len(moves))
@@ -39,7 +41,7 @@ def find_trap(
             (games, lines), first_moves = buffers[0], 0
             rows = np.unique(lines["key"][:count], return_index=True)[1]
             asked = rows[lines["asks"][rows]]
-            replies, expected = advisor.ask(games, asked)
+            replies, expected = advisor.ask(games, advisor.logs(room), asked)
             lines["hope"][asked] = -expected
             for start in range(0, len(asked), _CHUNK):
                 chunk = slice(start, start + _CHUNK)

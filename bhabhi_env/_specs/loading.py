@@ -1,53 +1,80 @@
 """From a spec to a bot."""
 
-import importlib
 import inspect
 import os
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from bhabhi_env._base.errors import BhabhiError, require, unknown
+import numpy as np
+
+from bhabhi_env._base.errors import BhabhiError, unknown
 from bhabhi_env._bots.base import Bot, UserBot
-from bhabhi_env._bots.policy import NetworkBot
+from bhabhi_env._bots.policy import NetworkBot, champion
 from bhabhi_env._bots.scripted import SCRIPTS, ScriptedBot
-from bhabhi_env._networks.checkpoint import SB3_MODEL_FILE, champion_path, load_network
+from bhabhi_env._networks.checkpoint import CHAMPIONS, SB3_MODEL_FILE, load_network
+from bhabhi_env._networks.onnx import OnnxNetwork
+from bhabhi_env._specs.imports import NAME, imported, split_factory, users_code
+from bhabhi_env._specs.plugin import torch_networks
 
 # A spec, a path, a bot, a callable, a model, or an object with `choose` or `choose_batch`.
 BotLike = Any
 
-NAMES = (*SCRIPTS, "champion", "champion+search")
+NAMES = (*SCRIPTS, *CHAMPIONS, *(f"{name}+search" for name in CHAMPIONS))
 _SEARCH = re.compile(r"(?P<base>.+)\+search(?::(?P<budget>[^\\/]*))?")
-_IMPORT = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 
 
-def load_bot(spec: BotLike, seed: int | None = None) -> Bot:
-    """A bot with `choose(view)` and `choose_batch(batch)`. docs/bots.md lists the specs.
+def load_bot(
+    spec: BotLike, seed: int | None = None, *, network: Callable[..., Any] | None = None
+) -> Bot:
+    """A bot with `choose(view)` and `choose_batch(batch)`.
 
-    `seed` makes a bot that uses chance repeatable. A bot is returned as it is.
+    Args:
+        spec: A script's name, `champion`, a path, `module:name`, `module:name@PATH`, `cmd:...` or
+            a URL; a network's may end in `+search`. Or a callable from a view to a move, an object
+            with `choose` or `choose_batch`, or a model. A bot is returned as it is.
+        seed: Makes a bot that uses chance repeatable.
+        network: The class or function that makes the torch module whose weights `spec` holds.
+
+    Example:
+        >>> game = Game(seed=0)
+        >>> load_bot("champion").choose(game.view(game.to_move))  # the ace of spades opens
+        12
     """
-    if isinstance(spec, Bot):
-        return spec
     if isinstance(spec, os.PathLike):
-        return _from_path(Path(spec))
-    if not isinstance(spec, str):
-        return _from_model(spec, seed) or UserBot(spec)
-    if spec in SCRIPTS:
-        return ScriptedBot(spec, seed)
-    if spec == "champion":
-        return NetworkBot(load_network(champion_path())[0], spec)
-    if spec.startswith(("cmd:", "http://", "https://")):
+        return _from_path(Path(spec), network)
+    if isinstance(spec, str) and not spec.startswith(("cmd:", "http://", "https://")):
+        return _from_text(spec, seed, network)
+    if network is not None:
+        raise BhabhiError(f"network= goes with a checkpoint or a run's folder, not with {spec!r}")
+    if isinstance(spec, str):
         from bhabhi_env._bots.outside import outside_bot
 
         return outside_bot(spec)
+    return spec if isinstance(spec, Bot) else _from_model(spec, seed) or UserBot(spec)
+
+
+def _from_text(spec: str, seed: int | None, network: Any) -> Bot:
     if searching := _SEARCH.fullmatch(spec):
         from bhabhi_env._search.bot import with_search
 
-        return with_search(load_bot(searching["base"], seed), searching["budget"], seed)
+        base = load_bot(searching["base"], seed, network=network)
+        return with_search(base, searching["budget"], seed)
+    factory, path = split_factory(spec)
+    if factory and network is None:
+        with users_code(f"cannot load the bot {spec}"):
+            network = imported(factory)
+    if network is not None:
+        return _from_path(Path(path), network, spec)
+    if spec in SCRIPTS:
+        return ScriptedBot(spec, seed)
+    if spec in CHAMPIONS:
+        return champion(spec)
     if spec and os.path.exists(os.path.expanduser(spec)):
         return _from_path(Path(spec))
-    if _IMPORT.fullmatch(spec):
+    if NAME.fullmatch(spec):
         return _from_module(spec, seed)
     if Path(spec).suffix or re.search(r"[\\/]", spec):
         raise BhabhiError(f"cannot load the bot {spec}: there is no such file or folder")
@@ -60,12 +87,13 @@ def _from_model(player: Any, seed: int | None) -> Bot | None:
     if torch is None or hasattr(player, "choose") or hasattr(player, "choose_batch"):
         return None
     model = getattr(player, "policy", player)
-    from_sb3 = isinstance(model, torch.nn.Module) and hasattr(model, "observation_space")
-    if not from_sb3 and (not isinstance(player, torch.nn.Module) or _takes_a_view(player)):
+    if isinstance(model, torch.nn.Module) and hasattr(model, "observation_space"):
+        network = torch_networks().from_sb3_model(player)
+    elif isinstance(player, torch.nn.Module) and not _takes_a_view(player):
+        network = torch_networks().from_module(player)
+    else:
         return None
-    home = "bhabhi_training.sb3._bot" if from_sb3 else "bhabhi_training._models.module_bot"
-    bot: Bot = require(home, "train").snapshot(player)
-    return bot._reseeded(seed)
+    return NetworkBot(network, type(player).__name__, np.random.default_rng(seed))
 
 
 def _takes_a_view(module: Any) -> bool:
@@ -76,30 +104,25 @@ def _takes_a_view(module: Any) -> bool:
     return kinds == [inspect.Parameter.POSITIONAL_OR_KEYWORD]
 
 
-def _from_path(path: Path) -> Bot:
-    name, path = str(path), Path(os.path.expanduser(path))
+def _from_path(path: Path, factory: Any = None, spec: str | None = None) -> Bot:
+    name, path = spec or str(path), Path(os.path.expanduser(path))
     if not path.exists():
         raise BhabhiError(f"cannot load the bot {name}: there is no such file or folder")
     if (path / SB3_MODEL_FILE).is_file():
         path /= SB3_MODEL_FILE
-    if path.is_file() and path.suffix.lower() == ".zip":
-        bot: Bot = require("bhabhi_training.sb3._loading", "train").load_zip(path, name)
-        return bot
-    if path.is_file() and path.suffix.lower() == ".onnx":
-        from bhabhi_env._bots.onnx import OnnxBot
-
-        return OnnxBot(path, name)
-    return NetworkBot(load_network(path)[0], name)
+    kind = path.suffix.lower() if path.is_file() else ""
+    if factory is not None:
+        network = torch_networks().from_checkpoint(path, factory, name)
+    elif kind == ".zip":
+        network = torch_networks().from_sb3_zip(path, name)
+    else:
+        network = OnnxNetwork(path, name) if kind == ".onnx" else load_network(path)[0]
+    return NetworkBot(network, name)
 
 
 def _from_module(spec: str, seed: int | None) -> Bot:
-    module, _, attribute = spec.partition(":")
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())  # a console script, unlike `python -m`, does not look there
     try:
-        player: Any = importlib.import_module(module)
-        for part in attribute.split("."):
-            player = getattr(player, part)
+        player = imported(spec)
         if owned := isinstance(player, type):
             player = player()
     except Exception as error:

@@ -1,6 +1,6 @@
 // The slips that make the levels. A port of _bots/levels.py.
 import { TAKE } from "python:cards";
-import { SLIPS } from "python:_bots.levels";
+import { SLIPS } from "python:_protocol.levels";
 
 /** The card played by mistake, if there is one. */
 export function slip(level, seed, observation, allowed) {

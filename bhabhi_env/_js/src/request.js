@@ -1,5 +1,5 @@
 // Reading a request. A port of _protocol/request.py.
-import { LEVELS } from "python:_bots.levels";
+import { LEVELS } from "python:_protocol.levels";
 import { LARGEST_WHOLE } from "python:_protocol.messages";
 import { KEYS, RULE_KEYS } from "python:_protocol.request";
 import { MAX_HISTORY } from "python:_protocol.values";

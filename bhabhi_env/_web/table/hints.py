@@ -4,25 +4,23 @@ from typing import Any
 
 from bhabhi_env import cards
 from bhabhi_env._bots.base import Bot
-from bhabhi_env._bots.levels import exclusive, without_search
-from bhabhi_env._bots.policy import PolicyBot, softmax
+from bhabhi_env._bots.policy import champion
 from bhabhi_env._game.turns import Turns
 from bhabhi_env._game.view import View
-from bhabhi_env._search.review import network_of
+from bhabhi_env._networks.interface import softmax
 
 SHOWN = 3
 
 
-def adviser_for(bot: Bot) -> PolicyBot:
-    """The bot's own model if it has one, and otherwise the champion."""
-    own = without_search(bot)
-    return own if isinstance(own, PolicyBot) else network_of(bot)
+def adviser_for(bot: Bot) -> Bot:
+    """The bot itself if it has a network, and otherwise the champion."""
+    return champion() if bot._own_network is None else bot
 
 
-def hint(adviser: PolicyBot, view: View) -> dict[str, Any]:
-    turn = Turns._of([view])
-    with exclusive(adviser):
-        logits, values = adviser.predict(turn.observations, turn.masks)
+def hint(adviser: Bot, view: View) -> dict[str, Any]:
+    assert adviser._own_network is not None
+    with adviser._exclusive():
+        logits, values, _ = adviser._own_network(Turns._of([view]))
     odds = softmax(logits[0]).tolist()
     best = sorted(view.legal_moves, key=lambda move: -odds[move])[:SHOWN]
     best = [move for move in best if move == best[0] or odds[move] >= 0.005]

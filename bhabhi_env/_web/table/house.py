@@ -7,9 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from bhabhi_env._bots.base import Bot
-from bhabhi_env._bots.levels import LevelBot, at_level, exclusive
-from bhabhi_env._bots.policy import NetworkBot
-from bhabhi_env._bots.scripted import ScriptedBot
+from bhabhi_env._bots.levels import at_level
 from bhabhi_env._game.view import View
 from bhabhi_env._search.review import Grade, Reviewer, network_of
 from bhabhi_env._specs.loading import NAMES
@@ -41,8 +39,8 @@ class House:
     async def choose(self, bot: Bot, view: View) -> int:
         if len(view.legal_moves) == 1 and bot._skips_forced:
             return view.legal_moves[0]
-        if isinstance(bot.bot if isinstance(bot, LevelBot) else bot, ScriptedBot | NetworkBot):
-            return bot.choose(view)  # sooner done than handed to a thread
+        if bot._instant:
+            return bot.choose(view)
         return await asyncio.wrap_future(self._moves.submit(_choose_alone, bot, view))
 
     async def hint(self, view: View) -> dict[str, Any]:
@@ -62,5 +60,5 @@ class House:
 
 
 def _choose_alone(bot: Bot, view: View) -> int:
-    with exclusive(bot):
+    with bot._exclusive():
         return bot.choose(view)

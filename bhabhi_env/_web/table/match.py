@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from bhabhi_env import cards
-from bhabhi_env._bots.base import Bot, BotError
+from bhabhi_env._base.errors import BotError
+from bhabhi_env._bots.base import Bot
 from bhabhi_env._bots.scripted import ScriptedBot
 from bhabhi_env._game.game import Game
 from bhabhi_env._game.view import View

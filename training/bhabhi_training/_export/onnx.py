@@ -4,7 +4,7 @@ import contextlib
 import logging
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,22 +12,23 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from bhabhi_env import Bot, __version__, encode
-from bhabhi_env._base.arrays import Array
-from bhabhi_env._base.errors import BhabhiError, require
-from bhabhi_env._base.files import write_atomically
-from bhabhi_env._bots.onnx import INPUTS, LOGITS, VALUE, OnnxBot
-from bhabhi_env._bots.policy import NetworkBot, softmax
-from bhabhi_env._evaluation.outputs import checked_output
-from bhabhi_env._kernels.bits import MOVES
-from bhabhi_env._networks.suits import ILLEGAL, Network
-from bhabhi_training._export import metadata
-from bhabhi_training._models.module_bot import INPUT_TYPES, ModuleBot, frozen_copy
-from bhabhi_training._models.suits import TORCH
-from bhabhi_training._models.tensor_features import features
+from bhabhi_env import BhabhiError, Bot, BotError, __version__
+from bhabhi_env._for_training import (
+    Array,
+    checked_output,
+    interface,
+    onnx,
+    onnx_notes,
+    require,
+    write_atomically,
+)
+from bhabhi_training._models.calling import MASKS, OBSERVATIONS, Caller, Outputs
+from bhabhi_training._models.network import ModuleNetwork, frozen_copy
+from bhabhi_training._models.own import Exportable
 
 OPSET = 18
 _IR_VERSION = 8  # the oldest that has this opset, so that the most runtimes read the file
+_NAMES = {OBSERVATIONS: "observation", MASKS: "mask"}  # in the file, where they differ
 _TOLERANCE = 1e-3  # in a probability or a value, between the module and its export
 
 
@@ -38,122 +39,127 @@ def export_onnx(module: nn.Module, path: str | os.PathLike[str]) -> None:
     bool mask or an int64 observation. The export applies the mask whether or not the module does.
     A copy is exported, in evaluation mode, and checked against the module before it is written.
     `load_bot(path)` plays the file.
+
+    Args:
+        module: Any torch module of that kind. If its `forward` takes `history` or `lengths`, so
+            does the file. With `features(turns)`, the file takes those arrays by name.
+        path: The file to write or replace.
     """
     if not isinstance(module, nn.Module):
         raise BhabhiError(
             f"export_onnx takes a torch module, not {type(module).__name__}. For a checkpoint or "
             "a saved Stable-Baselines3 model, use `bhabhi export BOT --format onnx`"
         )
-    _export(module, checked_output(path, overwrite=True), type(module).__name__)
+    path, name = checked_output(path, overwrite=True), type(module).__name__
+    _export(_on_processor(module, name), None, path, name)
 
 
 def export_bot(bot: Bot, path: str | os.PathLike[str]) -> None:
-    """Export a network from the trainer or from Stable-Baselines3, with its value."""
+    """Export any bot's network, with its value."""
     path = checked_output(path, overwrite=True)
-    if isinstance(bot, OnnxBot):
-        write_atomically(path, bot.contents)
-    elif isinstance(bot, NetworkBot):
-        _export(_TrainedNetwork(bot.network), path, bot.name)
-    elif isinstance(bot, ModuleBot):
-        _export(_BotModule(bot), path, bot.name)
-    else:
+    network = None if bot._searches else bot._own_network
+    if network is None:
         raise BhabhiError(
             f"{bot.name} cannot be exported to ONNX: only a network can, without search. For your "
             "own torch module, call bhabhi_training.export_onnx; `bhabhi serve` runs any bot"
         )
+    if network.onnx is not None:
+        write_atomically(path, network.onnx)
+    else:
+        module = (
+            network.module
+            if network.blueprint is None
+            else Exportable(network.blueprint, network.weights)
+        )
+        _export(_on_processor(module, bot.name), network, path, bot.name)
 
 
-def _export(module: nn.Module, path: Path, name: str) -> None:
+def _on_processor(module: nn.Module, name: str) -> ModuleNetwork:
     for library in ("onnx", "onnxscript", "onnxruntime"):
         require(library, "onnx")
-    views = metadata.vector_views()
-    observations, masks = (np.stack(parts) for parts in zip(*map(encode, views), strict=True))
-    inputs = torch.tensor(observations).float(), torch.tensor(masks).float()
-    graph, outputs = _fitted(frozen_copy(module, name).cpu().float(), inputs, name)
-    model = _converted(graph, inputs, [LOGITS, VALUE][: len(outputs)], name)
-    for key, value in metadata.describe(views, *outputs).items():
+    with _refusing(name):
+        return ModuleNetwork(frozen_copy(module, name).cpu().float(), "it")
+
+
+def _export(
+    network: ModuleNetwork, source: interface.Network | None, path: Path, name: str
+) -> None:
+    """The file is checked against `source`, the network that plays, or else against `network`."""
+    caller, views = network.caller, onnx_notes.vector_views()
+    turns = onnx_notes.as_turns(views)
+    with _refusing(name):
+        inputs = _file_inputs(caller, caller.encode(turns))
+        expected = (source or network)(turns)
+        graph = _Graph(caller, list(inputs)).eval()
+        tensors = tuple(map(torch.tensor, inputs.values()))
+        with torch.no_grad():
+            count = len(graph(*tensors))
+    if expected.values is not None and not np.isfinite(expected.values).all():
+        raise BhabhiError(f"cannot export {name}: some of its outputs are not finite")
+    model = _converted(graph, tensors, [onnx.LOGITS, onnx.VALUE, onnx.BELIEFS][:count], name)
+    extra = {
+        key: x
+        for key, x in inputs.items()
+        if key != MASKS and (caller.encodes or key != OBSERVATIONS)
+    }
+    for key, value in onnx_notes.describe(views, extra, caller.encodes, *expected[:2]).items():
         model.metadata_props.add(key=key, value=value)
     contents = model.SerializeToString()
-    _check(OnnxBot(contents, f"the export of {name}"), observations, masks, outputs)
+    exported = onnx.OnnxNetwork(contents, f"the export of {name}", playing=False)
+    # All of them, and then alone the shortest history and the longest.
+    for rows in (
+        [*range(len(views))],
+        [int(turns.lengths.argmin())],
+        [int(turns.lengths.argmax())],
+    ):
+        given = _file_inputs(
+            caller, caller.encode(onnx_notes.as_turns([views[row] for row in rows]))
+        )
+        found = exported.run({graph.name_of(key): array for key, array in given.items()})
+        _check(exported.name, found, expected, rows)
     write_atomically(path, contents)
 
 
-class _TrainedNetwork(nn.Module):
-    def __init__(self, network: Network) -> None:
-        super().__init__()
-        self.names = list(network.weights)
-        self.tensors = nn.ParameterList(torch.as_tensor(w) for w in network.weights.values())
-
-    def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        network = Network(dict(zip(self.names, self.tensors, strict=True)), TORCH)
-        return network(features(observations), masks)
-
-
-class _BotModule(nn.Module):
-    def __init__(self, bot: ModuleBot) -> None:
-        super().__init__()
-        self.module, self.bot = bot.module, bot
-
-    def forward(self, observations: Tensor, masks: Tensor) -> Tensor | tuple[Tensor, Tensor]:
-        logits, values = self.bot._outputs(observations, masks)
-        return logits if values is None else (logits, values)
+def _file_inputs(caller: Caller, encoded: Mapping[str, Array]) -> dict[str, Array]:
+    """In the file's order and types: the observation or the module's own, the mask, the history."""
+    own = {key: x for key, x in encoded.items() if key != MASKS and key not in caller.history}
+    if not caller.encodes:
+        own = {OBSERVATIONS: own[OBSERVATIONS].astype(np.float32)}
+    history = {key: encoded[key].astype(np.int64) for key in caller.history}
+    return own | {MASKS: encoded[MASKS].astype(np.float32)} | history
 
 
 class _Graph(nn.Module):
     """A module behind the inputs and outputs that every export has."""
 
-    def __init__(self, module: nn.Module, types: tuple[torch.dtype, torch.dtype]) -> None:
+    def __init__(self, caller: Caller, keys: list[str]) -> None:
         super().__init__()
-        self.module, self.types = module, types
+        self.module, self.caller, self.keys = caller.module, caller, keys
 
-    def forward(self, observation: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
-        outputs = self.module(observation.to(self.types[0]), mask.to(self.types[1]))
-        logits, *rest = outputs if isinstance(outputs, tuple | list) else [outputs]
-        if not isinstance(logits, Tensor) or logits.shape != mask.shape:
-            found = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
-            raise BhabhiError(f"it must return logits of shape (batch, {MOVES}), not {found}")
-        # A legal move outranks an illegal one, however low the module rates it.
-        masked = torch.where(mask > 0, logits.float().clamp(min=ILLEGAL / 2), ILLEGAL)
-        if rest and isinstance(rest[0], Tensor) and rest[0].shape[1:] in ((), (1,)):
-            return masked, rest[0].float().reshape(-1)
-        return (masked,)
+    def name_of(self, key: str) -> str:
+        return key if self.caller.encodes and key != MASKS else _NAMES.get(key, key)
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        given = dict(zip(self.keys, inputs, strict=True))
+        logits, *rest = self.caller({key: tensor.clone() for key, tensor in given.items()})
+        floor = interface.ILLEGAL  # as `interface.masked` does
+        masked = torch.where(given[MASKS] > 0, logits.clamp(min=floor / 2), floor)
+        return masked, *(part for part in rest if part is not None)
 
 
-def _fitted(
-    module: nn.Module, inputs: tuple[Tensor, Tensor], name: str
-) -> tuple[_Graph, list[Array]]:
-    """The module with the first input types that it takes, and its outputs for `inputs`."""
-    errors = []
-    for types in INPUT_TYPES:
-        graph = _Graph(module, types).eval()
-        try:
-            with torch.no_grad():
-                outputs = [output.numpy() for output in graph(*(x.clone() for x in inputs))]
-        except BhabhiError as error:
-            raise BhabhiError(f"cannot export {name}: {error}") from None
-        except Exception as error:
-            errors.append(error)
-            continue
-        if not all(np.isfinite(output).all() for output in outputs):
-            raise BhabhiError(f"cannot export {name}: some of its outputs are not finite")
-        return graph, outputs
-    shapes = " and ".join(f"(batch, {width})" for width in INPUTS.values())
-    raise BhabhiError(
-        f"cannot export {name}: called with an observation and a mask of shapes {shapes}, it "
-        f"raised {_first_line(errors[0])}"
-    ) from errors[0]
-
-
-def _converted(graph: _Graph, inputs: tuple[Tensor, Tensor], outputs: list[str], name: str) -> Any:
-    batch = torch.export.Dim("batch")
+def _converted(graph: _Graph, inputs: tuple[Tensor, ...], outputs: list[str], name: str) -> Any:
+    batch, moves = torch.export.Dim("batch"), torch.export.Dim("moves")
+    grows = [key == interface.HISTORY and key in graph.caller.history for key in graph.keys]
     try:
-        with _quietly():
+        with _quietly(), torch.no_grad():
             program = torch.onnx.export(
                 graph,
                 inputs,
-                input_names=list(INPUTS),
+                input_names=[graph.name_of(key) for key in graph.keys],
                 output_names=outputs,
-                dynamic_shapes=({0: batch}, {0: batch}),
+                dynamic_shapes=(
+                    tuple({0: batch, 1: moves} if one else {0: batch} for one in grows),
+                ),
                 opset_version=OPSET,
                 dynamo=True,
                 verbose=False,
@@ -179,17 +185,24 @@ def _strip_notes(message: Any) -> None:
                 _strip_notes(part)
 
 
-def _check(bot: OnnxBot, observations: Array, masks: Array, expected: list[Array]) -> None:
-    for size in (len(masks), 1):
-        logits, values = bot.predict(observations[-size:], masks[-size:])
-        gap = np.abs(softmax(logits) - softmax(expected[0][-size:])).max()
-        if values is not None:
-            gap = max(gap, (np.abs(values - expected[1][-size:]) / (1 + np.abs(values))).max())
-        if gap > _TOLERANCE:
-            raise BhabhiError(
-                f"{bot.name} differs from the module by {gap:.2g}. In evaluation mode a module "
-                "must use no chance, and treat each row of a batch on its own"
-            )
+def _check(name: str, found: Outputs, expected: Outputs, rows: list[int]) -> None:
+    gap = np.abs(interface.softmax(found.logits) - interface.softmax(expected.logits[rows])).max()
+    if found.values is not None:
+        wanted = expected.values[rows]
+        gap = max(gap, (np.abs(found.values - wanted) / (1 + np.abs(wanted))).max())
+    if gap > _TOLERANCE:
+        raise BhabhiError(
+            f"{name} differs from the module by {gap:.2g}. In evaluation mode a module must use no "
+            "chance, treat each row of a batch on its own, and ignore the history's padding"
+        )
+
+
+@contextlib.contextmanager
+def _refusing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except BotError as error:
+        raise BhabhiError(f"cannot export {name}: {error}") from error
 
 
 @contextlib.contextmanager

@@ -1,1 +1,1 @@
-"""Learning: the league, its rollouts, and the algorithms."""
+"""What an algorithm is built from: the learner, the league, its rollouts and an optimiser."""

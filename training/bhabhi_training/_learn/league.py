@@ -1,89 +1,161 @@
-"""Who the learner plays, at which tables, and how much of them it is shown."""
+"""Who the learner plays and at which tables, and the playing itself."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
-from bhabhi_env import Bot, Rules
-from bhabhi_env._base.arrays import Array
-from bhabhi_env._bots.arena import LEARNER, Arena
-from bhabhi_env._bots.scripted import ScriptedBot
-from bhabhi_env._game.random_rules import random_rules
-from bhabhi_env._kernels import scripts
-from bhabhi_env._kernels.state import NO_DISCARDS, NO_HISTORY, NO_KNOWN, NO_VOIDS
-from bhabhi_training._run.config import Config, LeagueConfig
-
-_TABLES_AT_ONCE = 48
-_VARIED_WEIGHTS = (
-    *("lead_rank", "follow_rank", "throw_rank", "lead_short", "throw_short"),
-    *("lead_risk", "follow_risk", "duck", "lead_void", "grudge"),
+from bhabhi_env import Batch, Bot, load_bot
+from bhabhi_env._for_training import (
+    LEARNER,
+    Array,
+    Floor,
+    NetworkBot,
+    experience,
+    interface,
+    random_rules,
 )
+from bhabhi_training._learn.rollout import Rollout
+from bhabhi_training._learn.store import Store
+from bhabhi_training._models.model import Model
+from bhabhi_training._run.config import Config
+
+_RANDOM_TABLES = 2048  # drawn once from the run's seed
+_SEATS = 12
+_SHORT_GAME = 16  # decisions; lineups come round again in a rollout whose games are shorter
 
 
-def new_round(
-    config: Config,
-    games: int,
-    snapshot: Bot | None,
-    rival: Bot | None,
-    rng: np.random.Generator,
-) -> Arena:
-    """Dealt games, seated as the config's league says. The learner holds seat(s) in each."""
-    league = config.league
-    tables = [config.rules] * games
-    if config.variety.tables:
-        others = [random_rules(rng, first_release=True) for _ in range(_TABLES_AT_ONCE)]
-        for row in np.flatnonzero(rng.random(games) < config.variety.tables):
-            tables[row] = others[rng.integers(_TABLES_AT_ONCE)]
-    bots: list[Bot] = [ScriptedBot(name, 0) for name in league.script_names]
-    odds = [league.scripts / max(len(bots), 1)] * len(bots)
-    for bot, share in ((snapshot, league.snapshots), (rival, league.rivals)):
-        if bot is not None:
-            bots.append(bot)
-            odds.append(share)
-    arena = Arena(tables, bots, int(rng.integers(2**63)), skip_forced=True)
-    arena.start(arena.rows, _seating(league, tables, odds, rng))
-    if league.varied:
-        _vary(arena.styles, league.varied, rng)
-    return arena
+class League:
+    """Plays the model against itself, scripts, its earlier selves and rivals, as the config says.
+
+    A `Learner` has it as `self.league`. Each process plays games of its own.
+    """
+
+    def __init__(self, config: Config, model: Model, reward: Any = None) -> None:
+        self._config, self._model, self._reward = config, model, reward
+        self._tables = [config.rules]
+        if config.variety.tables:
+            rng, first = np.random.default_rng([config.seed, 1]), not config.variety.house_rules
+            self._tables += [random_rules(rng, first_release=first) for _ in range(_RANDOM_TABLES)]
+        self._players = np.array([rules.players for rules in self._tables])
+        self._scripts = [load_bot(name, 0) for name in config.league.script_names]
+        self._rivals = [load_bot(spec, config.seed) for spec in config.league.rival_bots]
+        self._pool: list[tuple[Mapping[str, Array], Bot]] = []
+        self._floor: Floor | None = None
+        self._saved_games: Mapping[str, Array] = {}
+        self._columns, self._inputs = Store(), Store()
+
+    def play(
+        self,
+        games: int,
+        rng: np.random.Generator,
+        horizon: int = 0,
+        choose: Callable[[Array, Array], Array] | None = None,
+    ) -> Rollout:
+        """Play with the model as it is now, in evaluation mode.
+
+        Args:
+            games: How many games this process plays at once.
+            rng: The source of all chance. Give the learner's `self.rng`, and a run repeats.
+            horizon: With 0 the games are dealt now and played to their end, but for the last few.
+                Otherwise the rollout has `games * horizon` decisions, a finished game is dealt
+                again at once, and the games under way go on in the next rollout.
+            choose: From logits `(n, 53)`, very low for illegal moves, and masks to `n` legal
+                moves. By default they are drawn from the policy.
+        """
+        floor, player, quota = self._floor_of(games), self._model.player(), games * horizon
+        floor.begin(self._lineups(floor, max(quota // _SHORT_GAME, games), rng), quota or None)
+        while (turns := floor.turns()) is not None:
+            inputs, count = self._model.encode(turns), len(turns)
+            logits, values, _ = player(inputs)
+            actions, log_probs = np.empty(count, np.int64), np.empty(count, np.float32)
+            if not experience.sample(logits, turns.masks, rng.random(count), actions, log_probs):
+                raise FloatingPointError("the network's outputs")
+            if choose is not None:
+                actions = np.asarray(choose(interface.masked(logits, turns.masks), turns.masks))
+                log_probs[:] = np.nan
+            start = floor.moves
+            floor.play(actions)
+            made = {"actions": actions.astype(np.int64), "log_probs": log_probs, "values": values}
+            self._columns.put(start, made | {"observations": turns.observations}, quota)
+            self._inputs.put(start, inputs, quota)
+        return self._rollout(floor.end())
+
+    def _rollout(self, decisions: Array) -> Rollout:
+        count = len(decisions)
+        if not count:  # as at a table that never offers a choice; the shapes still matter
+            sample = Batch(size=1, seed=0)
+            blank = {"actions": np.zeros(1, np.int64), "observations": sample.observations}
+            self._columns.put(0, blank | dict.fromkeys(("log_probs", "values"), np.zeros(1, "f4")))
+            self._inputs.put(0, self._model.encode(sample))
+        rollout = Rollout(self._columns.first(count), self._inputs.first(count), decisions)
+        if not np.isfinite(rollout.values).all():
+            raise FloatingPointError("the network's outputs")
+        if self._reward is not None:
+            rollout._reward_by(self._reward, self._config.reward)
+        return rollout
+
+    def _floor_of(self, games: int) -> Floor:
+        if self._floor is None or self._floor.size != games:
+            self._floor = Floor(self._tables, games)
+            self._floor.restore(self._saved_games)
+            self._saved_games = {}
+        return self._floor
+
+    def _lineups(self, floor: Floor, count: int, rng: np.random.Generator) -> Array:
+        league, variety = self._config.league, self._config.variety
+        tables = rng.integers(1, max(len(self._tables), 2), count) * (
+            rng.random(count) < variety.tables
+        )
+        # One earlier self and one rival play at a time, so that their batches are large.
+        bots = list(self._scripts)
+        odds = [league.scripts / max(len(bots), 1)] * len(bots)
+        if self._rivals:
+            rival = self._rivals[rng.integers(len(self._rivals))]
+            bots.append(rival._reseeded(int(rng.integers(2**63))))
+            odds.append(league.rivals)
+        if self._pool:
+            bots.append(self._pool[rng.integers(len(self._pool))][1])
+            odds.append(league.snapshots)
+        seating = _seating(self._players[tables], odds, league.mixed, rng)
+        return floor.lineups(tables, seating, bots, league.varied, variety.partial_views, rng)
+
+    def _remember(self, update: int) -> None:
+        """Before some updates, the model as it is joins the pool."""
+        league = self._config.league
+        if league.snapshots and update and update % league.snapshot_every == 0:
+            if len(self._pool) == league.pool:  # dropping at random keeps a few old ones
+                del self._pool[np.random.default_rng(update).integers(league.pool)]
+            self._add(self._model.weights())
+
+    def _add(self, weights: Mapping[str, Array]) -> None:
+        self._pool.append((weights, NetworkBot(self._model._network(weights), "an earlier self")))
+
+    def _state(self) -> dict[str, Any]:
+        games = self._saved_games if self._floor is None else self._floor.state()
+        return {"pool": [weights for weights, _ in self._pool], "games": games}
+
+    def _restore(self, state: Mapping[str, Any]) -> None:
+        self._pool, self._floor, self._saved_games = [], None, state["games"]
+        for weights in state["pool"]:
+            self._add(weights)
+
+    def _close(self) -> None:
+        for rival in self._rivals:
+            rival.close()
 
 
-def missing_parts(games: int, share: float, rng: np.random.Generator) -> Array:
-    """For each game, the parts that the learner's views leave out. A snapshot has no history."""
-    missing = np.full(games, NO_HISTORY, np.int64)
-    for part, chance in ((NO_DISCARDS, 0.45), (NO_KNOWN, 0.7), (NO_VOIDS, 0.25)):
-        missing |= part * (rng.random(games) < chance)
-    return np.asarray(missing * (rng.random(games) < share))
+def _seating(players: Array, odds: list[float], mixed: float, rng: np.random.Generator) -> Array:
+    """For each game, each seat's index into `odds`, or `LEARNER`, who holds at least one."""
+    games, bounds = len(players), np.cumsum(odds)
 
-
-def _seating(
-    league: LeagueConfig, tables: Sequence[Rules], odds: list[float], rng: np.random.Generator
-) -> Array:
-    players = np.array([rules.players for rules in tables])
-    games, seats = len(tables), players.max()
-    chances = np.array([*odds, max(1 - sum(odds), 0)])
-
-    def draw(shape: tuple[int, int]) -> Array:
-        drawn = rng.choice(len(chances), shape, p=chances / chances.sum())
+    def draw(*shape: int) -> Array:
+        drawn = bounds.searchsorted(rng.random(shape), side="right")
         return np.where(drawn == len(odds), LEARNER, drawn)
 
-    alike = draw((games, 1))
-    mixed = (rng.random((games, 1)) < league.mixed) & (alike != LEARNER)
-    seating = np.where(mixed, draw((games, seats)), alike)
+    alike = draw(games, 1)
+    seating = np.where(
+        (rng.random((games, 1)) < mixed) & (alike != LEARNER), draw(games, _SEATS), alike
+    )
     seating[np.arange(games), rng.integers(players)] = LEARNER
     return seating
-
-
-def _vary(styles: Array, share: float, rng: np.random.Generator) -> None:
-    """Give a share of the scripted seats weights and a rate of mistakes of their own."""
-    chosen = (styles["kind"] >= scripts.RANDOM) & (rng.random((len(styles), 1)) < share)
-    count = int(chosen.sum())
-    for name in _VARIED_WEIGHTS:
-        weights = styles[name][chosen] * rng.lognormal(0, 0.6, count)
-        if name.endswith("_rank"):
-            weights += rng.normal(0, 0.4, count)
-        elif name != "grudge":
-            weights += rng.exponential(0.6, count) * (rng.random(count) < 0.25)
-        styles[name][chosen] = weights
-    styles["take"][chosen] *= rng.uniform(0, 2, count)
-    styles["rival"][chosen] = rng.integers(11, size=count)
-    styles["mistakes"][chosen] = rng.uniform(0, 0.3, count) * (rng.random(count) < 0.5)

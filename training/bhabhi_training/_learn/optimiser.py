@@ -6,11 +6,13 @@ biases and output layers to Adam.
 
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import Any
 
-import numpy as np
 import torch
 
-from bhabhi_env._base.arrays import Array
+from bhabhi_env import BhabhiError
+from bhabhi_env._for_training import unknown
+from bhabhi_training._run.cluster import take_gradient
 
 _MOMENTUM = {"adam": 0.9, "muon": 0.95}
 _SQUARE_DECAY = 0.99
@@ -21,51 +23,78 @@ _OUTPUT_LAYERS = ("policy", "value", "belief")
 
 
 class Optimiser:
-    def __init__(self, kind: str, weights: Mapping[str, Array], device: torch.device) -> None:
-        self._momentum = _MOMENTUM[kind]
-        self._shapes = {name: weights[name].shape for name in sorted(weights)}
-        flat = np.concatenate([weights[name].ravel() for name in self._shapes])
-        self.flat = torch.tensor(flat, device=device)
-        self._mean, self._square = torch.zeros_like(self.flat), torch.zeros_like(self.flat)
+    """Adam or Muon, with far less overhead for each step than torch's on a small network.
+
+    It moves the module's parameters into one vector of its own, so make it before anything else
+    holds on to their memory.
+
+    Args:
+        module: Whose parameters learn. Those that need no gradient are left alone.
+        kind: `adam`; or `muon` for the matrices of `nn.Linear` layers, except those whose names
+            hold `policy`, `value` or `belief`, and Adam for the rest.
+    """
+
+    def __init__(self, module: torch.nn.Module, kind: str = "adam") -> None:
+        if kind not in _MOMENTUM:
+            raise BhabhiError(unknown("optimiser", kind, _MOMENTUM))
+        named = {name: p for name, p in sorted(module.named_parameters()) if p.requires_grad}
+        self._momentum, self._parameters = _MOMENTUM[kind], list(named.values())
+        self._flat = torch.cat([parameter.detach().reshape(-1) for parameter in self._parameters])
+        self._mean, self._square = torch.zeros_like(self._flat), torch.zeros_like(self._flat)
         self._steps = 0
+        linear = {
+            id(layer.weight) for layer in module.modules() if isinstance(layer, torch.nn.Linear)
+        }
         # The places of Muon's matrices in the vector, stacked by shape and laid on their long side.
-        alike = defaultdict(list)
-        for name, places in self.named(torch.arange(len(flat), device=device)).items():
-            if kind == "muon" and places.ndim == 2 and not name.startswith(_OUTPUT_LAYERS):
+        alike, start = defaultdict(list), 0
+        for name, parameter in named.items():
+            end = start + parameter.numel()
+            parameter.data = self._flat[start:end].view_as(parameter)
+            hidden = id(parameter) in linear and not any(word in name for word in _OUTPUT_LAYERS)
+            if kind == "muon" and hidden:
+                places = torch.arange(start, end, device=parameter.device).view_as(parameter)
                 wide = places if places.shape[0] <= places.shape[1] else places.T
                 alike[wide.shape].append(wide)
+            start = end
         self._matrices = [torch.stack(group) for group in alike.values()]
 
-    def named(self, flat: torch.Tensor) -> dict[str, torch.Tensor]:
-        """The named tensors of a flat vector. They share its memory."""
-        parts = flat.split([int(np.prod(shape)) for shape in self._shapes.values()])
-        return {
-            name: part.view(shape).detach()
-            for (name, shape), part in zip(self._shapes.items(), parts, strict=True)
-        }
+    def take_gradient(self) -> torch.Tensor:
+        """The gradients as one vector, for `Cluster.average` and `step`. They are cleared."""
+        return take_gradient(self._parameters)
 
-    def step(self, gradient: torch.Tensor, learning_rate: float) -> None:
+    def step(self, gradient: torch.Tensor, learning_rate: float, max_norm: float = 0) -> None:
+        """Change the weights.
+
+        Args:
+            gradient: As `take_gradient` gives it.
+            learning_rate: The size of this step.
+            max_norm: A longer gradient is shortened to this. 0 is no limit.
+        """
+        if max_norm:
+            gradient = gradient * (max_norm / (gradient.norm() + 1e-6)).clamp(max=1)
         self._steps += 1
         first, second = (1 - beta**self._steps for beta in (self._momentum, _SQUARE_DECAY))
         self._mean.lerp_(gradient, 1 - self._momentum)
         self._square.lerp_(gradient.square(), 1 - _SQUARE_DECAY)
         direction = self._mean / first / (self._square / second).sqrt_().add_(_EPSILON)
         for places in self._matrices:
-            ahead = self._mean[places].lerp(gradient[places], 1 - self._momentum)
-            direction[places] = _MUON_SIZE * places.shape[2] ** 0.5 * _orthogonalised(ahead)
-        self.flat -= learning_rate * direction
+            ahead = self._mean.take(places).lerp_(gradient.take(places), 1 - self._momentum)
+            direction.put_(places, _orthogonalised(ahead).mul_(_MUON_SIZE * places.shape[2] ** 0.5))
+        self._flat.sub_(direction, alpha=learning_rate)
 
-    def state(self) -> dict[str, Array]:
-        vectors = {name: vector.cpu().numpy() for name, vector in self._vectors().items()}
-        return vectors | {"adam.steps": np.array([self._steps])}
+    def state_dict(self) -> dict[str, Any]:
+        """Its moments and its count of steps. The weights are the module's to save."""
+        return {"mean": self._mean, "square": self._square, "steps": self._steps}
 
-    def restore(self, state: Mapping[str, Array]) -> None:
-        for name, vector in self._vectors().items():
-            vector.copy_(torch.tensor(state[name]))
-        self._steps = int(state["adam.steps"][0])
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Go on where another left off.
 
-    def _vectors(self) -> dict[str, torch.Tensor]:
-        return {"weights": self.flat, "adam.mean": self._mean, "adam.square": self._square}
+        Args:
+            state: What its `state_dict` gave.
+        """
+        self._mean.copy_(torch.as_tensor(state["mean"]))
+        self._square.copy_(torch.as_tensor(state["square"]))
+        self._steps = state["steps"]
 
 
 def _orthogonalised(matrices: torch.Tensor) -> torch.Tensor:

@@ -1,92 +1,137 @@
-"""Playing a round of games, and estimating how good each of the learner's moves was."""
+"""The learner's decisions in some games, and what came of them."""
 
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from bhabhi_env import observation
-from bhabhi_env._base.arrays import Array
-from bhabhi_env._bots.arena import IDLE, LEARNER, Arena
-from bhabhi_env._bots.policy import NetworkBot
-from bhabhi_env._kernels import experience, state
-from bhabhi_env._kernels.bits import MOVES
+from bhabhi_env import BhabhiError
+from bhabhi_env._for_training import Array, experience, imports
+from bhabhi_training._learn.store import is_history
 
-# The last few games of a round would each cost a forward pass a move. They are cut short, and
-# valued by the network. So are games that go round in circles.
-_STRAGGLERS = 0.015
-_MAX_STEPS_PER_DECK = 250
-_LEAST_CHANCE = 0.2
+_NUMBERS = (float, int, np.floating, np.integer)
 
 
-class Rollout(NamedTuple):
-    """The learner's moves, in order of play. Moves that it had no choice in are left out."""
+class Outcome(NamedTuple):
+    """What befell a seat between one of its decisions and the next. A reward function gets this.
 
-    observations: Array
-    masks: Array
-    holders: Array  # which group of opponents held each unseen card, or -1
-    players: Array  # a number for each seat of each game
-    actions: Array
-    log_probs: Array
-    values: Array
-
-
-def collect(arena: Arena, learner: NetworkBot, missing: Array, rng: np.random.Generator) -> Rollout:
-    """Play the arena's games, sampling the learner's moves from its policy."""
-    public = arena.state["public"]
-    in_game = public["in_game"]
-    own_seats = (arena.seating == LEARNER) @ (1 << np.arange(arena.players))
-    steps = [_decide(arena, arena.rows[:0], learner, missing, rng)]  # gives the empty shapes
-    for _ in range(_MAX_STEPS_PER_DECK * int(public["rules"]["decks"].max())):
-        arena.run_scripts()
-        arena.waiting[in_game & own_seats == 0] = IDLE  # nothing is left to learn from these
-        if np.count_nonzero(arena.waiting != IDLE) <= _STRAGGLERS * arena.size:
-            break
-        rows = np.flatnonzero(arena.waiting == LEARNER)
-        if len(rows):
-            steps.append(_decide(arena, rows, learner, missing, rng))
-            arena.play(rows, steps[-1].actions)
-        arena.ask_bots()
-    return Rollout(*map(np.concatenate, zip(*steps, strict=True)))
-
-
-def advantages(arena: Arena, rollout: Rollout, gae_lambda: float) -> Array:
-    """One for each move; NaN for a seat's last move in a game that was cut short."""
-    rewards = np.full(arena.size * state.SEATS, np.nan, np.float32)
-    experience.final_rewards(arena.state, rewards)
-    found = np.empty_like(rollout.values)
-    experience.estimate_advantages(
-        rollout.players, rollout.values, rewards, np.zeros_like(rewards), gae_lambda, found
-    )
-    return found
-
-
-def thinned(advantages: Array, quantile: float, rng: np.random.Generator) -> Array:
-    """A weight for each move, which is 0 for most of those that have little to teach.
-
-    A move whose advantage is below this quantile in size is kept with a chance in proportion, and
-    then weighs more. So the expected gradient is the same, for less work.
+    Attributes:
+        reward: What the rules pay: 0 until the seat has its place.
+        picked_up: The cards that it picked up.
+        done: Whether it has its place now, by getting away or because the game is over.
+        place: That place, from 1; or else 0.
+        players: The size of its table.
+        move: The move that it chose.
+        stopped: Whether `max_moves` ended the game.
     """
-    size = np.abs(advantages)
-    usable = ~np.isnan(size)
-    if not quantile or not usable.any():
-        return usable.astype(np.float32)
-    chance = np.clip(size / max(np.quantile(size[usable], quantile), 1e-9), _LEAST_CHANCE, 1)
-    return np.where(rng.random(len(size)) < chance, 1 / chance, 0).astype(np.float32)
+
+    reward: float
+    picked_up: int
+    done: bool
+    place: int
+    players: int
+    move: int
+    stopped: bool
 
 
-def _decide(
-    arena: Arena, rows: Array, learner: NetworkBot, missing: Array, rng: np.random.Generator
-) -> Rollout:
-    count = len(rows)
-    observations = np.empty((count, observation.SIZE), np.int8)
-    masks, holders = np.empty((count, MOVES), np.int8), np.full((count, 52), -1, np.int8)
-    players, scratch = np.empty(count, np.int64), np.empty(1, state.SIGHT)
-    experience.observe(arena.state, rows, missing, scratch, observations, masks, holders, players)
-    logits, values = np.empty((0, MOVES), np.float32), np.empty(0, np.float32)
-    if count:
-        logits, values = learner.predict(observations, masks)
-    if not (np.isfinite(values).all() and np.isfinite(logits).all()):
-        raise FloatingPointError("the network's outputs")
-    actions, log_probs = np.empty(count, np.int64), np.empty(count, np.float32)
-    experience.sample(logits, masks, rng.random(count), actions, log_probs)
-    return Rollout(observations, masks, holders, players, actions, log_probs, values.copy())
+class Rollout:
+    """The learner's decisions in order of play, one in each row. Forced moves are left out.
+
+    Its arrays are overwritten by the league's next rollout, so copy what you keep.
+
+    Attributes:
+        observations: int8, `(n, 1273)`.
+        masks: int8, `(n, 53)`.
+        actions: The moves made.
+        log_probs: Their log-probabilities under the policy; NaN if the caller chose them.
+        values: What the network expected.
+        rewards: What the seat got before its next decision, after the config's `reward`.
+        done: Whether this was the seat's last decision in its game.
+        following: The row of the seat's next decision; -1 if it is `done`, or if the rollout was
+            cut before it. What came of such a decision is unknown.
+        holders: int8, `(n, 52)`: which seat, counted from the viewer, held each unseen card, or -1.
+    """
+
+    def __init__(
+        self, columns: Mapping[str, Array], inputs: Mapping[str, Array], decisions: Array
+    ) -> None:
+        self._inputs, self._decisions = inputs, decisions
+        self.observations, self.masks = columns["observations"], inputs["masks"]
+        self.actions, self.log_probs = columns["actions"], columns["log_probs"]
+        self.values, self.rewards = columns["values"], decisions["reward"].copy()
+        self.done, self.following = decisions["place"] > 0, decisions["following"].copy()
+        self.holders = decisions["holders"]
+
+    def __len__(self) -> int:
+        return len(self._decisions)
+
+    def inputs(self, rows: Array) -> dict[str, Array]:
+        """What the model takes, as it was encoded in play.
+
+        Args:
+            rows: The decisions wanted, as indices.
+        """
+        found = {key: array[rows] for key, array in self._inputs.items()}
+        for key, array in found.items():
+            if is_history(key, array):
+                found[key] = array[:, : (array[:, :, 0] >= 0).sum(axis=1).max(initial=1)]
+        return found
+
+    def hands(self, rows: Array) -> Array:
+        """int8, `(n, 12, 52)`: the copies of each card in every hand, from the viewer's on.
+
+        These are hidden cards: give them to a critic, and never to a policy.
+
+        Args:
+            rows: The decisions wanted, as indices.
+        """
+        piles = self._decisions["hands"][rows].astype("<i8")
+        bits = np.unpackbits(piles.view(np.uint8), axis=2, bitorder="little").view(np.int8)
+        return np.asarray(bits[:, :, :52] + bits[:, :, 64:116])
+
+    def advantages(self, gamma: float, gae_lambda: float, values: Array | None = None) -> Array:
+        """Generalised advantage estimates; NaN where the rollout was cut before the outcome.
+
+        The value of such a decision stands in for all that was still to come.
+
+        Args:
+            gamma: The discount for each of a seat's decisions.
+            gae_lambda: From 0, which trusts the next value, to 1, which trusts only rewards.
+            values: One for each decision, in place of the network's own.
+        """
+        given = np.ascontiguousarray(self.values if values is None else values, np.float32)
+        if given.shape != (len(self),):
+            raise BhabhiError(f"expected values of shape ({len(self)},), not {given.shape}")
+        found = np.empty(len(self), np.float32)
+        experience.estimate_advantages(
+            self.following, self.done, self.rewards, given, float(gamma), float(gae_lambda), found
+        )
+        return found
+
+    def returns(self, gamma: float = 1.0) -> Array:
+        """The rewards that followed each decision; NaN unless its seat played to the end.
+
+        Args:
+            gamma: The discount for each of a seat's decisions.
+        """
+        unknown = (self.following < 0) & ~self.done
+        return self.advantages(gamma, 1.0, np.where(unknown, np.nan, 0))
+
+    def _reward_by(self, reward: Callable[[Outcome], float], name: str) -> None:
+        rows = np.flatnonzero(self.done | (self.following >= 0))
+        known = self._decisions[["reward", "picked_up", "place", "players", "stopped"]][rows]
+        outcomes = [
+            Outcome(paid, picked_up, place > 0, place, players, move, stopped)
+            for (paid, picked_up, place, players, stopped), move in zip(
+                known.tolist(), self.actions[rows].tolist(), strict=True
+            )
+        ]
+        with imports.users_code(f"the reward function {name} failed"):
+            found = list(map(reward, outcomes))
+        for outcome, value in zip(outcomes, found, strict=True):
+            if not isinstance(value, _NUMBERS) or not -1e30 < value < 1e30:
+                raise BhabhiError(
+                    f"the reward function {name} must give a finite number, and for {outcome} "
+                    f"it gave {value!r}"
+                )
+        self.rewards[rows] = found

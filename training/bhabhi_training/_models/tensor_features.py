@@ -1,4 +1,4 @@
-"""The network's features in torch operations, so that they can be exported.
+"""Input version 0 in torch operations, so that they can be exported.
 
 This is the twin of `bhabhi_env._kernels.features`, which explains each feature and is far faster.
 A test holds the two equal. Axes are named n (positions), o (the 11 possible opponents: those
@@ -10,12 +10,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from bhabhi_env._kernels import features as kernel
-from bhabhi_env._kernels.layout import COUNT_BITS, MISSING_FLAGS, PHASE, PHASE_FLAGS, RULE_FLAGS
-from bhabhi_env._kernels.state import SEATS
-from bhabhi_env._networks.suits import Features
+from bhabhi_env._for_training import features as kernel
+from bhabhi_env._for_training import inputs, layout
 from bhabhi_env.observation import SHAPES, SLICES
 
+SEATS = SHAPES["in_game"][0]
 _OPPONENTS = SEATS - 1
 Parts = dict[str, Tensor]
 
@@ -34,7 +33,7 @@ class _Table(NamedTuple):
     decks: Tensor  # (n, 1)
 
 
-def features(observations: Tensor) -> Features:
+def features(observations: Tensor) -> inputs.Features:
     """The network's inputs for `(n, observation.SIZE)` observations of any dtype."""
     seen = observations.to(torch.float32)
     table = _read(seen)
@@ -47,7 +46,7 @@ def features(observations: Tensor) -> Features:
         hidden[:, :, None, None],
     )
     suits, cards, slots = _describe_suits(table, holds, none_under)
-    return Features(
+    return inputs.Features(
         suits, cards, _describe_groups(table, hidden), _describe_table(table, seen), slots
     )
 
@@ -71,7 +70,7 @@ def _read(seen: Tensor) -> _Table:
     is_rest = present - is_next - is_second - is_last
     rest_share = is_rest / (opponents - 3).clamp(min=1)
 
-    decks = 1 + _bit(own["rules"], RULE_FLAGS, "two_decks")
+    decks = 1 + _bit(own["rules"], layout.RULE_FLAGS, "two_decks")
     placed = own["hand"] + own["trick"] + own["discards"] + theirs["known"].sum(1)
     return _Table(
         own=own,
@@ -90,10 +89,10 @@ def _read(seen: Tensor) -> _Table:
 
 def _fit_unseen(table: _Table) -> tuple[Tensor, Tensor]:
     """Each opponent's hidden cards (n, o), and its chance to hold a given unseen one (n, o, s)."""
-    bit_values = table.present.new_tensor([1 << bit for bit in range(COUNT_BITS)])
+    bit_values = table.present.new_tensor([1 << bit for bit in range(layout.COUNT_BITS)])
     held = (table.theirs["counts"] * bit_values).sum(2)
     untold = table.present * _flag(held == 0)
-    untold = untold * _bit(table.own["not_given"], MISSING_FLAGS, "counts")
+    untold = untold * _bit(table.own["not_given"], layout.MISSING_FLAGS, "counts")
     hidden = (held - table.theirs["known"].sum(2)).clamp(min=0)
     unseen = table.unseen.sum(2)
     spare = (unseen.sum(1, keepdim=True) - hidden.sum(1, keepdim=True)).clamp(min=0)
@@ -139,7 +138,7 @@ def _describe_table(table: _Table, seen: Tensor) -> Tensor:
         table.players / 8,
         1 / (table.players - 1).clamp(min=1),
         table.unseen.sum(2).sum(1, keepdim=True) / 40,
-        seen[:, PHASE:],
+        seen[:, layout.PHASE :],
     ]
     return torch.cat(columns, 1)
 
@@ -221,12 +220,14 @@ def _describe_holdings(table: _Table, holds: Tensor, void: Tensor) -> Tensor:
 
 def _outcomes(table: _Table, none_under: Tensor, facing: Tensor) -> tuple[Tensor, Tensor]:
     """The chances of picking up and of winning cleanly with each card: `(n, s, r)` each."""
-    completes = _bit(table.own["rules"], RULE_FLAGS, "completes_trick")[..., None, None]
+    completes = _bit(table.own["rules"], layout.RULE_FLAGS, "completes_trick")[..., None, None]
     # A seat that is not faced is as good as one that always ducks.
     ducks = 1 - none_under * facing[..., None]
     void = none_under[..., 12:] * facing[..., None]
     stays_cut = 1 + completes * (ducks + void - 1)
-    cut = (table.own["led_suit"] * _bit(table.own["phase"], PHASE_FLAGS, "tochoo"))[..., None]
+    cut = (table.own["led_suit"] * _bit(table.own["phase"], layout.PHASE_FLAGS, "tochoo"))[
+        ..., None
+    ]
     position = _steps(_OPPONENTS, cut)
     earlier = _flag(position < position[:, None])
     clean_before = (1 - cut[:, None]) * _products(earlier, ducks)

@@ -1,161 +1,183 @@
-"""The processes of a run: one, or those that `torchrun` started."""
+"""All the processes of a run: each `torchrun` rank, or the one process, with its workers."""
 
-import contextlib
 import json
 import os
-import time
-from collections.abc import Callable, Iterator
-from datetime import timedelta
+import struct
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
 import torch
-from torch import distributed
 
-from bhabhi_env._base.arrays import Array
-from bhabhi_env._base.errors import BhabhiError
-
-MAX_AUTO_THREADS = 4  # Python's share of the work leaves little to gain from more
-_PATIENCE = timedelta(minutes=10)
+from bhabhi_env import BhabhiError
+from bhabhi_env._for_training import Array
+from bhabhi_training._run.ranks import Ranks
+from bhabhi_training._run.team import Team
 
 Parcel = tuple[dict[str, Array], dict[str, Any]]  # tensors, and notes that JSON can hold
+_LENGTH = struct.Struct("<q")
 
 
 class Cluster:
-    """One rank is the chief: it alone reads and writes the run's folder."""
+    """The processes of a run. A `Learner` has it as `self.cluster`.
 
-    def __init__(self) -> None:
-        self.size = int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 1
-        self.rank = int(os.environ["RANK"]) if self.size > 1 else 0
-        self._chief = 0
-        self.device = torch.device("cpu")
-        self.threads = 1
-        self._gpu_group: Any = None
-        self._owns_group = self.size > 1 and not distributed.is_initialized()
-        if self._owns_group:
-            with self._contact():
-                store, rank, size = next(distributed.rendezvous("env://", timeout=_PATIENCE))
-                distributed.init_process_group(
-                    "gloo",
-                    store=fresh_store(store, rank, size),
-                    rank=rank,
-                    world_size=size,
-                    timeout=_PATIENCE,
-                )
+    Every process must make the same calls to `total`, `average` and `average_gradients`, in the
+    same order: each waits for all the others.
 
-    @property
-    def is_chief(self) -> bool:
-        return self.rank == self._chief
+    Attributes:
+        size: The number of processes, on all machines.
+        rank: This one's number, from 0.
+        is_chief: Whether this is the one that writes the run's folder.
+        device: The `torch.device` that it learns on.
+    """
 
-    def elect(self, holds_the_run: bool) -> None:
-        """The chief is the first rank that can see the run, or rank 0 if there is no run yet.
+    def __init__(self, ranks: Ranks, team: Team, device: torch.device) -> None:
+        self._ranks, self._team, self.device = ranks, team, device
+        self.is_chief = not team.member and ranks.rank == ranks.chief
+        everyone = self._exchange(struct.pack("<?", not team.member))
+        self.size = len(everyone)
+        hubs = [index for index, is_hub in enumerate(everyone) if is_hub[0]]
+        self._hubs = len(hubs)
+        places = team.meet(b"", lambda _: struct.pack("<qq", hubs[ranks.rank], hubs[ranks.chief]))
+        first, self._chief = struct.unpack("<qq", places)
+        self.rank: int = first + team.member
 
-        An elastic rendezvous may number the nodes differently at each launch.
+    def share(self, amount: int) -> int:
+        """This process's part of a setting that is for each `torchrun` rank, rounded up.
+
+        Args:
+            amount: Such as the number of games to play at once.
         """
-        holders = self.total(*(holds_the_run and rank == self.rank for rank in range(self.size)))
-        self._chief = int(np.argmax(holders))
+        return -(-amount // self._team.size)
 
-    def use(self, device: str, threads: int) -> None:
-        """Settle the config's `device` and `threads` for this process."""
-        self.device = _device(device, int(os.environ.get("LOCAL_RANK", 0)))
-        neighbours = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-        self.threads = threads or max(1, min(_cores() // neighbours, MAX_AUTO_THREADS))
-        # NCCL needs a GPU for each rank, and all ranks must agree on whether to use it.
-        own_gpu = device in ("auto", "cuda") and neighbours <= torch.cuda.device_count()
-        own_gpu |= self.device.type == "cuda" and neighbours == 1
-        if self.size > 1 and self.total(own_gpu and distributed.is_nccl_available()) == [self.size]:
-            torch.cuda.set_device(self.device)
-            self._gpu_group = distributed.new_group(backend="nccl")
+    def steps(self, moves: float, minibatch: int) -> int:
+        """The number of gradient steps in a pass over a rollout: at least 1.
 
-    def average(self, tensor: torch.Tensor) -> None:
-        """Replace `tensor` with its mean over the ranks."""
-        if self.size > 1:
-            sums = tensor.cpu() if self._gpu_group is None else tensor
-            with self._contact():
-                distributed.all_reduce(sums, group=self._gpu_group)
-            tensor.copy_(sums / self.size)
+        Args:
+            moves: The moves of all processes, from `total`.
+            minibatch: The moves in each step, for each `torchrun` rank.
+        """
+        return max(round(moves / self._hubs / minibatch), 1)
 
     def total(self, *values: float) -> list[float]:
-        """Each value's sum over the ranks."""
-        sums = torch.tensor(values, dtype=torch.float64)
-        if self.size > 1:
-            with self._contact():
-                distributed.all_reduce(sums)
-        return sums.tolist()
+        """Each value's sum over the processes.
 
-    def from_chief(self, make: Callable[[], Parcel]) -> Parcel:
-        """Call `make` on the chief. Every rank gets its result, or raises its error."""
+        Args:
+            *values: This process's numbers.
+        """
+        sums = np.array(values, np.float64)
+        self._add_up(sums)
+        return list(sums.tolist())
+
+    def average(self, tensor: torch.Tensor) -> None:
+        """Replace a tensor with its mean over the processes.
+
+        Args:
+            tensor: Floats, on any device.
+        """
         if self.size == 1:
-            return make()
-        tensors: dict[str, Array] = {}
-        outcome: dict[str, Any] = {}
+            return
+        tensor = tensor.detach()
+        if self._hubs == self.size:
+            sums = tensor.contiguous()
+            self._ranks.add_up(sums)
+        else:
+            sums = tensor.cpu().contiguous()
+            self._add_up(sums.numpy())
+        tensor.copy_(sums.div_(self.size))
+
+    def average_gradients(self, parameters: Iterable[torch.Tensor]) -> None:
+        """Average the gradients, in one exchange. Call it between `backward` and `step`.
+
+        Args:
+            parameters: Those of a module. One that learns but has no gradient counts as zeros.
+        """
+        learning = [parameter for parameter in parameters if parameter.requires_grad]
+        flat = take_gradient(learning)
+        self.average(flat)
+        for parameter, part in zip(
+            learning, flat.split([p.numel() for p in learning]), strict=True
+        ):
+            parameter.grad = part.view_as(parameter)
+
+    def _agree_on(self, buffers: Sequence[torch.Tensor]) -> None:
+        """Make buffers equal: running statistics by their mean, and counts by the chief's."""
+        if self.size == 1 or not buffers:
+            return
+        flat = torch.cat([buffer.detach().cpu().double().reshape(-1) for buffer in buffers])
+        shares = [1 / self.size if b.is_floating_point() else float(self.is_chief) for b in buffers]
+        sizes = [buffer.numel() for buffer in buffers]
+        flat *= torch.tensor(shares, dtype=torch.float64).repeat_interleave(torch.tensor(sizes))
+        self._add_up(flat.numpy())
+        for buffer, part in zip(buffers, flat.split(sizes), strict=True):
+            buffer.copy_(part.view(buffer.shape))
+
+    def _add_up(self, array: Array) -> None:
+        self._team.add_up(array, lambda sums: self._ranks.add_up(torch.from_numpy(sums)))
+
+    def _exchange(self, data: bytes) -> list[bytes]:
+        """What each process gave, by rank."""
+        framed = _LENGTH.pack(len(data)) + data
+        everything = self._team.meet(
+            framed, lambda team: b"".join(self._ranks.exchange(b"".join(team)))
+        )
+        parts, at = [], 0
+        while at < len(everything):
+            start = at + _LENGTH.size
+            at = start + _LENGTH.unpack_from(everything, at)[0]
+            parts.append(everything[start:at])
+        return parts
+
+    def _on_chief(self, action: Callable[[], object]) -> None:
+        """Run `action` on the chief. If it fails, every process raises its error."""
+        failure: Exception | None = None
         if self.is_chief:
             try:
-                tensors, outcome["notes"] = make()
+                action()
             except (BhabhiError, OSError) as error:
-                outcome["error"] = str(error)
-        outcome = json.loads(self._broadcast(json.dumps(outcome).encode()))
-        if "error" in outcome:
-            raise BhabhiError(outcome["error"])
-        data = self._broadcast(safetensors.numpy.save(tensors))
-        return safetensors.numpy.load(data), outcome["notes"]
+                failure = error
+        message = self._exchange(str(failure or "").encode(errors="replace"))[self._chief]
+        if failure or message:
+            raise failure or BhabhiError(message.decode())
 
-    def close(self) -> None:
-        if self._owns_group:
-            distributed.destroy_process_group()
 
-    def _broadcast(self, data: bytes) -> bytes:
-        length = int(self.total(len(data) * self.is_chief)[0])
-        buffer = torch.from_numpy(np.frombuffer(data.ljust(length)[:length], np.uint8).copy())
-        with self._contact():
-            distributed.broadcast(buffer, self._chief)
-        return buffer.numpy().tobytes()
-
-    @contextlib.contextmanager
-    def _contact(self) -> Iterator[None]:
+def from_chief(ranks: Ranks, make: Callable[[], Parcel]) -> Parcel:
+    """Call `make` on the chief rank. Every rank gets its result, or raises its error."""
+    if ranks.size == 1:
+        return make()
+    tensors: dict[str, Array] = {}
+    outcome: dict[str, Any] = {}
+    if ranks.rank == ranks.chief:
         try:
-            yield
-        except RuntimeError as error:
-            raise BhabhiError(
-                f"rank {self.rank} lost contact with the others. The last checkpoint is safe: "
-                f"launch again with --resume. ({str(error).splitlines()[0]})"
-            ) from error
+            tensors, outcome["notes"] = make()
+        except (BhabhiError, OSError) as error:
+            outcome["error"] = str(error)
+    outcome = json.loads(ranks.exchange(json.dumps(outcome).encode())[ranks.chief])
+    if "error" in outcome:
+        raise BhabhiError(outcome["error"])
+    data = ranks.exchange(safetensors.numpy.save(tensors))[ranks.chief]
+    return safetensors.numpy.load(data), outcome["notes"]
 
 
-def fresh_store(shared: distributed.Store, rank: int, size: int) -> distributed.Store:
-    """A part of `shared` that no earlier launch has written to, the same for every rank.
-
-    torchrun's store outlives its workers and keeps their addresses, and its count of restarts
-    differs between nodes. So each rank draws a new ticket, which rank 0 answers with a new number.
-    """
-    store = distributed.PrefixStore("bhabhi", shared)
-    if rank:
-        launch = int(store.get(f"answer{store.add('tickets', 1)}"))
-        store.add(f"joined{launch}", 1)
-    else:
-        launch, answered = store.add("launches", 1), 0
-        deadline = time.monotonic() + _PATIENCE.total_seconds()
-        while (joined := 1 + store.add(f"joined{launch}", 0)) < size:
-            if time.monotonic() > deadline:
-                raise RuntimeError(f"only {joined} of {size} ranks have started")
-            while answered < store.add("tickets", 0):
-                answered += 1
-                store.set(f"answer{answered}", str(launch))
-            time.sleep(0.02)
-    return distributed.PrefixStore(f"launch{launch}", store)
+def take_gradient(parameters: Sequence[torch.Tensor]) -> torch.Tensor:
+    """The gradients as one vector, with zeros where there is none. They are cleared."""
+    parts = [torch.zeros_like(p) if p.grad is None else p.grad for p in parameters]
+    for parameter in parameters:
+        parameter.grad = None
+    return torch.cat([part.reshape(-1) for part in parts])
 
 
-def _cores() -> int:
+def cores() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
     return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
-def _device(name: str, local_rank: int) -> torch.device:
+def find_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name == "cuda" and torch.cuda.is_available():
-        name = f"cuda:{local_rank % torch.cuda.device_count()}"
+        name = f"cuda:{int(os.environ.get('LOCAL_RANK', 0)) % torch.cuda.device_count()}"
     try:
         torch.zeros(1, device=name).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:

@@ -8,16 +8,36 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from bhabhi_env import Rules
-from bhabhi_env._base.errors import BhabhiError, unknown, whole_number
-from bhabhi_env._bots.scripted import SCRIPTS
-from bhabhi_env._game.rules import as_rules
+from bhabhi_env import BhabhiError, Rules
+from bhabhi_env._for_training import SCRIPTS, as_rules, blueprint, imports, unknown, whole_number
 
-FORMAT = 1
+FORMAT = 2
+# Where format 1 had another default, or no such setting. A config of that format keeps these.
+FORMAT_1_DEFAULTS = {
+    "ppo.games": 768,
+    "ppo.horizon": 0,
+    "ppo.minibatch": 2048,
+    "ppo.optimiser": "muon",
+    "ppo.learning_rate": 4e-3,
+    "ppo.gae_lambda": 0.7,
+    "ppo.entropy_start": 0.05,
+    "ppo.entropy_end": 0.01,
+    "ppo.belief_every": 1,
+    "league.scripts": 0.4,
+    "league.snapshots": 0.05,
+    "league.snapshot_every": 10,
+    "variety.house_rules": False,
+}
+_LEAST_HORIZON = 8
 
 
 def _number(default: float, low: float, high: float | None = None) -> Any:
     return field(default=default, metadata={"range": (low, high)})
+
+
+def _code(default: str, *known: str) -> Any:
+    """A setting that may be `module:name`."""
+    return field(default=default, metadata={"choices": (default, *known), "imports": True})
 
 
 def _share(default: float) -> Any:
@@ -26,25 +46,42 @@ def _share(default: float) -> Any:
 
 @dataclass(frozen=True)
 class NetworkConfig:
+    architecture: str = field(default="suits", metadata={"choices": blueprint.ARCHITECTURES})
     width: int = _number(64, 8, 2048)
     blocks: int = _number(2, 0, 32)
+    factory: str = _code("")  # makes a user's own module, in place of the three above
+    options: dict[str, Any] = field(default_factory=dict, hash=False)  # its arguments
+    compile: bool = False  # whether the kernels run that module
 
 
 @dataclass(frozen=True)
 class PPOConfig:
-    games: int = _number(768, 1, 100_000)  # whole games for each update, in each process
-    minibatch: int = _number(2048, 8)  # moves for each gradient step, in each process
+    games: int = _number(256, 1, 100_000)  # played at once, by each rank
+    horizon: int = _number(48, 0, 10_000)  # decisions in each for an update; 0 is whole games
+    minibatch: int = _number(1024, 8)  # moves for each gradient step, by each rank
     epochs: int = _number(1, 1, 100)
     optimiser: str = field(default="muon", metadata={"choices": ("muon", "adam")})
     learning_rate: float = _number(4e-3, 0)  # falls in a straight line to zero
     clip: float = _number(0.2, 0)
+    gamma: float = _share(1.0)
     gae_lambda: float = _share(0.7)
     entropy_start: float = _number(0.05, 0)
     entropy_end: float = _number(0.01, 0)
     skip_below: float = _share(0.85)  # the quantile of |advantage| under which moves are thinned
     value_weight: float = _number(2.0, 0)
     belief_weight: float = _number(0.3, 0)  # for predicting who holds each unseen card
+    belief_every: int = _number(4, 1)  # gradient steps
     max_grad_norm: float = _number(1.0, 0)
+
+
+@dataclass(frozen=True)
+class DMCConfig:
+    games: int = _number(512, 1, 100_000)  # whole games for each update, by each rank
+    minibatch: int = _number(1024, 8)
+    learning_rate: float = _number(2e-3, 0)  # falls in a straight line to zero
+    gamma: float = _share(1.0)
+    epsilon_start: float = _share(0.2)  # the share of moves made at random
+    epsilon_end: float = _share(0.05)
 
 
 @dataclass(frozen=True)
@@ -67,21 +104,32 @@ class LeagueConfig:
 @dataclass(frozen=True)
 class VarietyConfig:
     tables: float = _share(0.0)  # of games: random options and size, in place of `rules`
+    house_rules: bool = True  # whether those may have options newer than the first release
     partial_views: float = _share(0.0)  # of games: the learner sees only what a snapshot holds
 
 
 @dataclass(frozen=True)
 class Config:
-    """A run's settings. Every value is checked when the config is made."""
+    """A run's settings. Every value is checked when the config is made.
 
-    trainer: str = field(default="ppo", metadata={"choices": ("ppo", "sb3")})
+    The manual's page on training explains each. A section, such as `ppo`, may be given as a dict.
+
+    Example:
+        >>> Config(minutes=10, ppo={"clip": 0.1}).ppo.clip
+        0.1
+    """
+
+    trainer: str = _code("ppo", "dmc", "sb3")
     seed: int = _number(0, 0, 2**63 - 1)
     minutes: float = _number(2.0, 0)
     steps: int = _number(0, 0, 2**63 - 1)  # the learner's moves; if set, `minutes` is ignored
-    threads: int = _number(0, 0, 256)  # 0 is one for each core, up to 4
+    threads: int = _number(0, 0, 256)  # processes for each rank; 0 is one for each core
     device: str = "auto"
     init: str = ""  # a checkpoint to start from
+    reward: str = _code("")  # a function from an `Outcome` to a reward
     checkpoint_seconds: float = _number(20.0, 0)
+    keep_steps: int = _number(0, 0, 2**63 - 1)
+    eval_steps: int = _number(0, 0, 2**63 - 1)  # if set, `eval_seconds` is ignored
     eval_seconds: float = _number(15.0, 0)
     eval_games: int = _number(1000, 0)
     eval_against: tuple[str, ...] = ("counter", "random")
@@ -90,6 +138,8 @@ class Config:
     ppo: PPOConfig = PPOConfig()
     league: LeagueConfig = LeagueConfig()
     variety: VarietyConfig = VarietyConfig()
+    dmc: DMCConfig = DMCConfig()
+    options: dict[str, Any] = field(default_factory=dict, hash=False)  # for a user's own trainer
 
     def __post_init__(self) -> None:
         vars(self).update(_checked_values(Config, vars(self), ""))
@@ -101,10 +151,28 @@ class Config:
                 raise BhabhiError(f"league.{share} is above 0, but league.{names} is empty")
         if not self.steps and not self.minutes:
             raise BhabhiError("minutes must be above 0, unless steps is set")
+        if 0 < self.ppo.horizon < _LEAST_HORIZON:
+            raise BhabhiError(
+                f"ppo.horizon must be 0 or at least {_LEAST_HORIZON}, not {self.ppo.horizon}: a "
+                "move teaches nothing until its seat has moved again"
+            )
+        network, usual = self.network, NetworkConfig()
+        for key in ("architecture", "width", "blocks"):
+            if network.factory and getattr(network, key) != getattr(usual, key):
+                raise BhabhiError(
+                    f"network.{key} is for our own networks. To pass it to {network.factory}, "
+                    f"set network.options.{key}"
+                )
+        if self.options and ":" not in self.trainer:
+            raise BhabhiError(f"options is for your own trainer, and trainer is {self.trainer!r}")
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Config":
-        """A config from nested tables, as in a TOML file."""
+        """A config from nested dicts, as in a TOML file.
+
+        Args:
+            data: The settings. Those left out have the defaults of its `format`, or the newest.
+        """
         values = dict(data)
         number = whole_number("format", values.pop("format", FORMAT), 1)
         if number > FORMAT:
@@ -112,6 +180,10 @@ class Config:
                 f"this config has format {number}, and this release reads up to {FORMAT}: "
                 "upgrade the package"
             )
+        for key, default in FORMAT_1_DEFAULTS.items() if number == 1 else ():
+            section, name = key.split(".")
+            if isinstance(values.setdefault(section, {}), Mapping):
+                values[section] = {name: default, **values[section]}
         return cls(**_checked_values(cls, values, ""))
 
     def to_dict(self) -> dict[str, Any]:
@@ -123,7 +195,7 @@ def flattened(tables: Mapping[str, Any]) -> dict[str, Any]:
     """Nested tables as `{"ppo.clip": 0.2, ...}`."""
     flat: dict[str, Any] = {}
     for key, value in tables.items():
-        if isinstance(value, Mapping):
+        if isinstance(value, Mapping) and not key.endswith("options"):
             flat |= {f"{key}.{inner}": item for inner, item in value.items()}
         else:
             flat[key] = value
@@ -145,6 +217,14 @@ def _checked(key: str, entry: "dataclasses.Field[Any]", value: Any) -> Any:
     kind: Any = entry.type
     if kind is Rules:
         return as_rules(value)
+    if kind is bool:
+        if not isinstance(value, bool):
+            raise BhabhiError(f"{key} must be true or false, not {value!r}")
+        return value
+    if entry.name == "options":
+        if not isinstance(value, Mapping):
+            raise BhabhiError(f"{key} must be a table of settings, not {value!r}")
+        return _plain(key, value)
     if kind in (int, float):
         return _checked_number(key, kind, value, *entry.metadata["range"])
     if dataclasses.is_dataclass(kind):
@@ -159,9 +239,31 @@ def _checked(key: str, entry: "dataclasses.Field[Any]", value: Any) -> Any:
         if not isinstance(text, str):
             wanted = "text" if kind is str else "a list of names"
             raise BhabhiError(f"{key} must be {wanted}, not {value!r}")
-        if text not in entry.metadata.get("choices", [text]):
-            raise BhabhiError(unknown(f"{key} value", text, entry.metadata["choices"]))
+        names_code = entry.metadata.get("imports", False)
+        choices = entry.metadata.get("choices", [text])
+        if text not in choices and not (names_code and imports.NAME.fullmatch(text)):
+            if not any(choices):
+                raise BhabhiError(f"{key} must be module:name, as in mine:Thing, not {text!r}")
+            raise BhabhiError(
+                unknown(f"{key} value", text, choices) + ", or module:name" * names_code
+            )
     return texts[0] if kind is str else texts
+
+
+def _plain(key: str, value: Any) -> Any:
+    """`value` as a TOML file would give it back."""
+    if isinstance(value, Mapping) and all(isinstance(name, str) for name in value):
+        return {name: _plain(f"{key}.{name}", item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(key, item) for item in value]
+    kinds: dict[Any, Any] = {bool: bool, str: str, numbers.Integral: int, numbers.Real: float}
+    for kind, stored in kinds.items():
+        if isinstance(value, kind):
+            return stored(value)
+    raise BhabhiError(
+        f"{key} must be a number, text, true or false, or a list or table of those, so that it "
+        f"can be saved: not {value!r}"
+    )
 
 
 def _checked_number(key: str, kind: type, value: Any, low: int, high: int | None) -> float:

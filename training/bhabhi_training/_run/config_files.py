@@ -8,17 +8,23 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from bhabhi_env._base.errors import BhabhiError, unknown
-from bhabhi_env._base.files import shipped
-from bhabhi_env._game.rules import OPTIONS, PRESETS, Rules
-from bhabhi_training._run.config import Config, flattened
+from bhabhi_env import BhabhiError, Rules
+from bhabhi_env._for_training import OPTIONS, PRESETS, shipped, unknown
+from bhabhi_training._run.config import FORMAT_1_DEFAULTS, Config, flattened
 
 ConfigLike = Config | Mapping[str, Any] | str | os.PathLike[str]
 
 # What a resumed run may change. Nothing else could change without making it another run.
 CHANGEABLE = (
     *("minutes", "steps", "threads", "device"),
-    *("checkpoint_seconds", "eval_seconds", "eval_games", "eval_against"),
+    *(
+        "checkpoint_seconds",
+        "keep_steps",
+        "eval_steps",
+        "eval_seconds",
+        "eval_games",
+        "eval_against",
+    ),
 )
 
 
@@ -52,6 +58,9 @@ def overridden(config: Config, overrides: Mapping[str, Any]) -> Config:
             rules = value if isinstance(value, Rules) else _with_preset(config.rules, value)
         elif key in OPTIONS or section == "rules":
             options[name or key] = value
+        elif key.startswith(("options.", "network.options.")):
+            *path, last = key.split(".")
+            _table_at(tables, path, key)[last] = value
         elif dot and isinstance(tables.get(section), dict):
             tables[section][name] = value
         elif key not in tables and difflib.get_close_matches(key, OPTIONS, cutoff=0.8):
@@ -59,6 +68,14 @@ def overridden(config: Config, overrides: Mapping[str, Any]) -> Config:
         else:
             tables[key] = value
     return Config.from_dict(tables | {"rules": rules.replace(**options)})
+
+
+def _table_at(tables: dict[str, Any], path: list[str], key: str) -> dict[str, Any]:
+    for name in path:
+        tables = tables.setdefault(name, {})
+        if not isinstance(tables, dict):
+            raise BhabhiError(f"cannot set {key}: {name} is {tables!r}, and not a table")
+    return tables
 
 
 def differences(old: Config, new: Config) -> dict[str, Any]:
@@ -75,6 +92,10 @@ def resumed(
     that the run was first given counts.
     """
     edits = {} if given is None else differences(first_given, given)
+    usual, first = flattened(Config().to_dict()), flattened(first_given.to_dict())
+    for key, earlier in FORMAT_1_DEFAULTS.items():
+        if first[key] == earlier and edits.get(key) == usual[key]:
+            del edits[key]  # the default has changed since, and not the config
     if given is not None and given.steps:
         edits.setdefault("steps", used.steps)  # in a file, unlike a flag, `minutes` leaves it be
     config = overridden(overridden(used, edits), overrides)

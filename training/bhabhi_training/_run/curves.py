@@ -11,7 +11,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from bhabhi_env._base.errors import BhabhiError
+from bhabhi_env import BhabhiError
 
 _PATTERN = "events.out.tfevents.*.bhabhi"
 

@@ -14,15 +14,15 @@ import filelock
 import tomli_w
 
 import bhabhi_env
-from bhabhi_env._base.errors import BhabhiError
-from bhabhi_env._base.files import write_atomically
-from bhabhi_env._networks import checkpoint
-from bhabhi_training._run.cluster import Cluster, Parcel
+from bhabhi_env import BhabhiError
+from bhabhi_env._for_training import checkpoint, write_atomically
+from bhabhi_training._run.cluster import Parcel
 from bhabhi_training._run.config import Config
 
 STATE_FILE = "state.safetensors"
 CONFIG_FILE = "config.toml"
 LAUNCHES_FILE = "launches.json"
+KEPT_FOLDER = "kept"
 _LOCK_FILE = ".lock"
 _PARTIAL_FILES = ".*.partial"  # left by a kill in the middle of a write
 
@@ -83,8 +83,18 @@ class RunFolder:
     def record(self, config: Config, launches: list[dict[str, Any]]) -> None:
         """Write the readable copies of what the state holds."""
         write_atomically(self.path / CONFIG_FILE, tomli_w.dumps(config.to_dict()).encode())
-        report = json.dumps({"format": checkpoint.FORMAT, "launches": launches}, indent=1)
+        report = json.dumps({"format": 1, "launches": launches}, indent=1)
         write_atomically(self.path / LAUNCHES_FILE, report.encode())
+
+    def kept(self, moves: int, suffix: str) -> Path:
+        (self.path / KEPT_FOLDER).mkdir(exist_ok=True)
+        return self.path / KEPT_FOLDER / f"{moves}{suffix}"
+
+    def drop_kept(self, after: int) -> None:
+        """Remove the networks kept since the checkpoint, which the run is about to train again."""
+        for file in (self.path / KEPT_FOLDER).glob("*.*"):
+            if file.match(_PARTIAL_FILES) or (file.stem.isdecimal() and int(file.stem) > after):
+                file.unlink()
 
     def release(self) -> None:
         self._lock.release(force=True)
@@ -96,16 +106,18 @@ class RunFolder:
             raise BhabhiError(f"another run is using {self.path}") from None
 
 
-def describe_launch(cluster: Cluster, moves: int, changes: dict[str, Any]) -> dict[str, Any]:
+def describe_launch(
+    ranks: int, threads: int, device: object, moves: int, changes: dict[str, Any]
+) -> dict[str, Any]:
     versions = {name: metadata.version(name) for name in ("numba", "numpy", "torch")}
     return {
         "time": time.strftime("%Y-%m-%dT%H:%M:%S%z"),
         "arguments": sys.argv[1:],
         "changes": changes,
         "from_moves": moves,
-        "processes": cluster.size,
-        "threads": cluster.threads,
-        "device": str(cluster.device),
+        "processes": ranks,
+        "threads": threads,
+        "device": str(device),
         "platform": platform.platform(),
         "versions": {"bhabhi": bhabhi_env.__version__, "python": platform.python_version()}
         | versions,

@@ -1,25 +1,42 @@
-"""`train`: from a config and a folder to a run that is ready to play out."""
+"""`train`: starting the processes of a run, and seeing it to its end."""
 
 import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import cloudpickle
 import torch
 
-from bhabhi_env import load_bot
-from bhabhi_env._base.errors import BhabhiError, require
-from bhabhi_env._bots.policy import NetworkBot
-from bhabhi_training._learn.learner import Learner
-from bhabhi_training._learn.ppo import PPO
-from bhabhi_training._run import config_files
-from bhabhi_training._run.cluster import Cluster, Parcel
+from bhabhi_env import BhabhiError
+from bhabhi_training._run.cluster import Cluster, cores, find_device, from_chief
 from bhabhi_training._run.config import Config
 from bhabhi_training._run.config_files import ConfigLike
-from bhabhi_training._run.console import Progress
+from bhabhi_training._run.console import Progress, stop_requests
 from bhabhi_training._run.folder import RunFolder, describe_launch, unused_folder
-from bhabhi_training._train.loop import Run, Tally
+from bhabhi_training._run.ranks import Ranks
+from bhabhi_training._run.team import Team
+from bhabhi_training._train.loop import Report, Run
+from bhabhi_training._train.parts import Parts
+from bhabhi_training._train.plan import plan
+from bhabhi_training._train.scribe import Scribe, Tally
+
+_WORKER = "bhabhi_training._train.worker"
+_LEAST_GAMES = 16  # for each process; with fewer, one more core adds nothing
+
+
+class Finished(NamedTuple):
+    path: Path
+    config: Config
+    tally: Tally
+    is_chief: bool
+
+    @property
+    def spec(self) -> str | Path:
+        """The trained bot."""
+        factory = self.config.network.factory
+        return f"{factory}@{self.path}" if factory else self.path
 
 
 def train(
@@ -29,14 +46,26 @@ def train(
     resume: bool = False,
     overrides: Mapping[str, Any] | None = None,
     quiet: bool = False,
+    network: Callable[..., torch.nn.Module] | None = None,
+    callback: Callable[[Report], object] | None = None,
 ) -> Path:
-    """Train a network, and return the run's folder, which `load_bot` takes.
+    """Train a network by self-play.
 
-    `config` is a name from configs/, a TOML file, a dict of the same shape or a `Config`.
-    `overrides` changes its values, as in `{"minutes": 10, "ppo.clip": 0.1}`. `out` defaults to a
-    new folder in runs/. With `resume` the run in `out` goes on, or starts if there is none yet.
+    Args:
+        config: A name from configs/, a TOML file, a dict of the same shape or a `Config`.
+        out: The run's folder. By default it is a new one in runs/.
+        resume: Go on with the run in `out`, or start it if there is none yet.
+        overrides: Values to change, as in `{"minutes": 10, "ppo.clip": 0.1}`.
+        quiet: Show no progress.
+        network: A class or function that makes your own torch module, in place of
+            `network.factory`. It is called with `network.options`.
+        callback: Called with a `Report` after each update, in this process. If it returns
+            `False`, the run saves and stops. Under `torchrun` only the chief calls it.
+
+    Returns:
+        The run's folder, which `load_bot` takes.
     """
-    return run_training(config, out, resume, overrides or {}, quiet).folder.path
+    return run_training(config, out, resume, overrides or {}, quiet, network, callback).path
 
 
 def run_training(
@@ -45,76 +74,83 @@ def run_training(
     resume: bool,
     overrides: Mapping[str, Any],
     quiet: bool = False,
-) -> Run:
+    network: Any = None,
+    callback: Callable[[Report], object] | None = None,
+) -> Finished:
     if out is None and resume:
         raise BhabhiError("to resume, name the run's folder with --out")
+    if callback is not None and not callable(callback):
+        raise BhabhiError(f"callback must be a function of a report, not {callback!r}")
     name = Path(source).stem if isinstance(source, str | os.PathLike) else "default"
     folder = RunFolder(unused_folder(name) if out is None else Path(os.path.expanduser(out)))
     with contextlib.ExitStack() as stack:
         stack.callback(folder.release)
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)
-        cluster = stack.enter_context(contextlib.closing(Cluster()))
-        cluster.elect(folder.holds_a_run())
-        tensors, plan = cluster.from_chief(lambda: _plan(source, folder, resume, overrides))
-        config, tally = Config.from_dict(plan["config"]), Tally(**plan["run"])
-        cluster.use(config.device, config.threads)
-        learner = stack.enter_context(contextlib.closing(_learner(config, cluster)))
-        if tally.launches:
-            learner.restore(tensors)
-        elif config.init:
-            learner.start_from(tensors)
+        ranks = stack.enter_context(contextlib.closing(Ranks()))
+        ranks.elect(folder.holds_a_run())
+        tensors, notes = from_chief(ranks, lambda: plan(source, folder, resume, overrides, network))
+        config, tally = Config.from_dict(notes["config"]), Tally(**notes["run"])
+        parts, device = Parts.named_by(config, network), find_device(config.device)
+        ranks.prefer_gpus(device, config.device)
+
+        size = _team_size(config, ranks, device) if parts.trainer._in_workers else 1
+        orders = _pickled(config, parts, device, tensors, notes) if size > 1 else b""
+        team = stack.enter_context(contextlib.closing(Team.started(size, _WORKER)))
+        team.meet(b"", lambda _: orders)
+        cluster = Cluster(ranks, team, device)
+        run = Run(stack.enter_context(parts.learner(config, cluster, tensors, notes)), tally)
 
         console = Progress(shown=cluster.is_chief and not quiet)
         doing = f"Resuming after {tally.moves:,} moves" if tally.launches else "Training"
         budget = f"{config.steps:,} moves" if config.steps else f"{config.minutes:g} min"
+        processes = f"{cluster.size} process{'es' * (cluster.size > 1)}"
         console.say(
-            f"{doing} in {folder.path}: {budget} on {cluster.device}, "
-            f"{cluster.size} x {cluster.threads} threads. Ctrl-C saves and stops."
+            f"{doing} in {folder.path}: {budget} on {device}, {processes}. Ctrl-C saves and stops."
         )
-        tally.launches.append(describe_launch(cluster, tally.moves, plan["changes"]))
-        first_given = Config.from_dict(plan["first_given"])
-        run = Run(config, first_given, cluster, folder, learner, tally, console)
-        run.play_out()
-        return run
+        tally.launches.append(
+            describe_launch(ranks.size, size, device, tally.moves, notes["changes"])
+        )
+        if cluster.is_chief:
+            scribe = Scribe(
+                run.learner, Config.from_dict(notes["first_given"]), folder, tally, console
+            )
+            run.scribe, run.callback = stack.enter_context(contextlib.closing(scribe)), callback
+        _play_out(run, folder.path, console)
+        return Finished(folder.path, config, tally, cluster.is_chief)
 
 
-def _plan(
-    source: ConfigLike | None, folder: RunFolder, resume: bool, overrides: Mapping[str, Any]
-) -> Parcel:
-    """The config and the weights to start from. All is checked before anything is written."""
-    given = None if source is None else config_files.load(source)
-    saved = folder.saved(resume)
-    if saved:
-        tensors, notes = saved
-        before, first = Config.from_dict(notes["config"]), Config.from_dict(notes["first_given"])
-        config, tally = config_files.resumed(before, first, given, overrides), notes["run"]
-    else:
-        before = first = given or config_files.load("default")
-        config, tally, tensors = config_files.overridden(first, overrides), {}, {}
-        if config.init:
-            config, tensors = _with_init(config, overrides)
-    for spec in config.eval_against:
-        load_bot(spec).close()
-    changes = config_files.differences(before, config)
-    notes = {"config": config.to_dict(), "first_given": first.to_dict(), "run": tally}
-    return tensors, notes | {"changes": changes}
+def _play_out(run: Run, path: Path, console: Progress) -> None:
+    """Train to the end. Raises `KeyboardInterrupt`, once saved, if a signal asked it to stop."""
+    with stop_requests() as asked:
+        try:
+            run.loop(asked.is_set)
+        except FloatingPointError as error:
+            raise BhabhiError(
+                f"training stopped at a NaN in {error}. The last good checkpoint is in {path}; "
+                "a lower learning rate usually helps"
+            ) from None
+    if run.progress < 1:
+        console.close()
+        out = f'"{path}"' if " " in str(path) else path
+        console.say(f"Saved at {run.progress:.0%}. To go on: bhabhi train --out {out} --resume")
+        if asked.is_set() or not run.dismissed:
+            raise KeyboardInterrupt
 
 
-def _with_init(config: Config, overrides: Mapping[str, Any]) -> tuple[Config, dict[str, Any]]:
-    """The weights that `config.init` names, and the config with their network's size."""
-    bot = load_bot(config.init)
-    if not isinstance(bot, NetworkBot):
-        raise BhabhiError(f"init must be a network from this trainer, and {config.init} is not")
-    size = {"network.width": bot.network.width, "network.blocks": bot.network.blocks}
-    for key, value in size.items():
-        if overrides.get(key, value) != value:
-            raise BhabhiError(f"{key} is {overrides[key]}, but {config.init} has {value}")
-    return config_files.overridden(config, size), dict(bot.network.weights)
+def _team_size(config: Config, ranks: Ranks, device: torch.device) -> int:
+    if config.threads or device.type != "cpu":
+        return config.threads or 1
+    games = {"ppo": config.ppo.games, "dmc": config.dmc.games}.get(config.trainer)
+    most = cores() // ranks.neighbours
+    return max(min(most, games // _LEAST_GAMES) if games else most, 1)
 
 
-def _learner(config: Config, cluster: Cluster) -> Learner:
-    if config.trainer == "ppo":
-        return PPO(config, cluster)
-    learner: Learner = require("bhabhi_training.sb3._learner", "train").Sb3Learner(config, cluster)
-    return learner
+def _pickled(*orders: Any) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(orders))
+    except Exception as error:
+        raise BhabhiError(
+            f"cannot send your code to the worker processes ({type(error).__name__}: {error}). "
+            "Put it in a module that can be imported, or set threads = 1"
+        ) from error

@@ -1,27 +1,165 @@
 """The training loop: update, log, evaluate and save, until the budget is spent."""
 
 import contextlib
-import dataclasses
+import functools
+import json
 import math
+import numbers
 import time
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from numba.core import event
 
-from bhabhi_env import evaluate
-from bhabhi_env._base.errors import BhabhiError
+from bhabhi_env import BhabhiError, Bot, evaluate
+from bhabhi_env._for_training import imports
 from bhabhi_training._learn.learner import Learner
-from bhabhi_training._run.cluster import Cluster, Parcel
-from bhabhi_training._run.config import Config
-from bhabhi_training._run.console import Progress, stop_requests
-from bhabhi_training._run.curves import Curves
-from bhabhi_training._run.folder import RunFolder
+from bhabhi_training._train import state
+from bhabhi_training._train.parts import blaming_a_users
+from bhabhi_training._train.scribe import Scribe, Tally
 
 _CURVE_SEED = 2**40  # deals for the curves, apart from those of any usual evaluation
+
+
+@dataclass(frozen=True)
+class Report:
+    """What `train`'s callback is given after each update.
+
+    Attributes:
+        moves: The learner's moves so far, over all launches and processes.
+        seconds: The time spent so far.
+        progress: How much of the budget that is, from 0 to 1.
+        scalars: What this update logged. One that evaluated has `loss_rate/OPPONENT` as well.
+    """
+
+    moves: int
+    seconds: float
+    progress: float
+    scalars: Mapping[str, float]
+    _bot: Callable[[], Bot] = field(repr=False)
+
+    @functools.cached_property
+    def bot(self) -> Bot:
+        """A copy of the policy after this update. Ask for it inside the callback; then it keeps."""
+        return self._bot()
+
+
+@dataclass
+class Run:
+    """Every process runs the loop in step. Only the chief has a `scribe` and a `callback`."""
+
+    learner: Learner
+    tally: Tally
+    scribe: Scribe | None = None
+    callback: Callable[[Report], object] | None = None
+    dismissed: bool = False  # by the callback
+
+    @property
+    def progress(self) -> float:
+        config = self.learner.config
+        if config.steps:
+            return min(self.tally.moves / config.steps, 1.0)
+        return min(self.tally.seconds / (60 * config.minutes), 1.0)
+
+    def loop(self, asked_to_stop: Callable[[], bool]) -> None:
+        config, cluster, tally = self.learner.config, self.learner.cluster, self.tally
+        self._save(opening=True)
+        saved = evaluated = tally.seconds
+        with _working_time() as now:
+            origin, stopping = now() - tally.seconds, False
+            while self.progress < 1 and not stopping:
+                before = tally.moves
+                scalars, stopping = self._update(lambda: now() - origin, asked_to_stop)
+                if config.eval_steps:
+                    due = _multiple_passed(before, tally.moves, config.eval_steps) > 0
+                else:
+                    due = tally.seconds - evaluated >= config.eval_seconds
+                if due or self.progress >= 1:
+                    evaluated = tally.seconds
+                    scalars |= self._evaluate()
+                stopping |= self._report(
+                    scalars, _multiple_passed(before, tally.moves, config.keep_steps)
+                )
+                if (
+                    stopping
+                    or self.progress >= 1
+                    or tally.seconds - saved >= config.checkpoint_seconds
+                ):
+                    saved = tally.seconds
+                    self._save()
+        cluster.total(0)  # a worker that left early would look dead
+
+    def _update(
+        self, clock: Callable[[], float], asked_to_stop: Callable[[], bool]
+    ) -> tuple[dict[str, float], bool]:
+        learner, tally = self.learner, self.tally
+        with blaming_a_users(learner.config):
+            result = learner._step(tally.updates, self.progress)
+        moves, own = _checked(result, learner.config.trainer)
+        # Every process goes by the chief's clock, so that all stop and save together.
+        message = json.dumps([moves, own, clock(), asked_to_stop()]).encode()
+        made, logged, clocks, stops = zip(
+            *map(json.loads, learner.cluster._exchange(message)), strict=True
+        )
+        scalars = {}
+        for name in dict.fromkeys(name for each in logged for name in each):
+            values = [each[name] for each in logged if name in each]
+            scalars[name] = sum(values) / len(values)
+            if not math.isfinite(scalars[name]):
+                raise FloatingPointError(name)
+        seconds = clocks[learner.cluster._chief]
+        scalars["speed/moves_per_second"] = sum(made) / max(seconds - tally.seconds, 1e-9)
+        tally.updates, tally.moves, tally.seconds = (
+            tally.updates + 1,
+            tally.moves + sum(made),
+            seconds,
+        )
+        return scalars, any(stops)
+
+    def _evaluate(self) -> dict[str, float]:
+        """The opponents are shared out among the processes, so that none stands idle."""
+        config, cluster, tally = self.learner.config, self.learner.cluster, self.tally
+        if not config.eval_games:
+            return {}
+        names, games, bot = config.eval_against, config.eval_games, self.learner._bot()
+        team, found = cluster._team, [0.0] * len(names)
+        if cluster.rank - team.member == cluster._chief:  # other machines may lack those bots
+            for index in range(team.member, len(names), team.size):
+                result = evaluate(
+                    bot, names[index], config.rules, games, _CURVE_SEED, progress=False
+                )
+                found[index] = result.loss_rate
+        rates = dict(zip(names, cluster.total(*found) if names else [], strict=True))
+        tally.curve.append({"moves": tally.moves, "seconds": tally.seconds, "loss_rates": rates})
+        return {f"loss_rate/{name}": rate for name, rate in rates.items()}
+
+    def _report(self, scalars: dict[str, float], keep: int) -> bool:
+        """Log the update, and say whether the callback has ended the run."""
+        tally = self.tally
+        if self.scribe:
+            self.scribe.log(scalars, self.progress)
+            if keep:
+                self.scribe.keep(keep)
+        if self.callback:
+            bot = functools.partial(self._bot_after, tally.updates)
+            report = Report(tally.moves, tally.seconds, self.progress, dict(scalars), bot)
+            with imports.users_code("the callback failed"):
+                answer = self.callback(report)
+            self.dismissed = answer is not None and _is_false(answer)
+        self.dismissed = self.learner.cluster.total(self.dismissed)[0] > 0
+        return self.dismissed
+
+    def _bot_after(self, updates: int) -> Bot:
+        if updates != self.tally.updates:
+            raise BhabhiError("training has moved on: ask for report.bot inside the callback")
+        return self.learner._bot()
+
+    def _save(self, opening: bool = False) -> None:
+        with blaming_a_users(self.learner.config):
+            tensors = state.gather(self.learner)
+        scribe = self.scribe
+        self.learner.cluster._on_chief(lambda: scribe.save(tensors, opening) if scribe else None)
 
 
 @contextlib.contextmanager
@@ -32,129 +170,24 @@ def _working_time() -> Iterator[Callable[[], float]]:
         yield lambda: time.monotonic() - (compiling.duration if compiling.done else 0.0)
 
 
-@dataclass
-class Tally:
-    """How far a run has come. It is saved with every checkpoint."""
-
-    updates: int = 0
-    moves: int = 0
-    seconds: float = 0.0
-    curve: list[dict[str, Any]] = field(default_factory=list)  # loss rates along the way
-    events: dict[str, int] = field(default_factory=dict)  # the size of each TensorBoard file
-    launches: list[dict[str, Any]] = field(default_factory=list)
+def _multiple_passed(before: int, after: int, step: int) -> int:
+    """The last multiple of `step` above `before` and up to `after`, or 0."""
+    return after // step * step if step and after // step > before // step else 0
 
 
-@dataclass
-class Run:
-    config: Config
-    first_given: Config  # before overrides; see `_config_files.resumed`
-    cluster: Cluster
-    folder: RunFolder
-    learner: Learner
-    tally: Tally
-    console: Progress
-    _curves: Curves | None = None  # the chief's
+def _is_false(answer: Any) -> bool:
+    """`False`, numpy's or torch's too. A callback that gives 0 or `[]` by the way goes on."""
+    return (answer.item() if getattr(answer, "ndim", None) == 0 else answer) is False
 
-    @property
-    def progress(self) -> float:
-        if self.config.steps:
-            return min(self.tally.moves / self.config.steps, 1.0)
-        return min(self.tally.seconds / (60 * self.config.minutes), 1.0)
 
-    def play_out(self) -> None:
-        """Train to the end. Raises `KeyboardInterrupt`, once saved, if asked to stop."""
-        with stop_requests() as asked, _working_time() as now:
-            try:
-                self.cluster.from_chief(self._open)
-                self._loop(asked.is_set, now)
-            except FloatingPointError as error:
-                raise BhabhiError(
-                    f"training stopped at a NaN in {error}. The last good checkpoint is in "
-                    f"{self.folder.path}; a lower ppo.learning_rate usually helps"
-                ) from None
-            finally:
-                self.console.close()
-                if self._curves:
-                    self._curves.close()
-        if self.progress < 1:
-            out = f'"{self.folder.path}"' if " " in str(self.folder.path) else self.folder.path
-            self.console.say(
-                f"Saved at {self.progress:.0%}. To go on: bhabhi train --out {out} --resume"
-            )
-            raise KeyboardInterrupt
-
-    def _loop(self, asked_to_stop: Callable[[], bool], now: Callable[[], float]) -> None:
-        config, tally = self.config, self.tally
-        saved = evaluated = tally.seconds
-        origin, stopping = now() - tally.seconds, False
-        while self.progress < 1 and not stopping:
-            moves, scalars = self.learner.update(tally.updates, self.progress)
-            for name, value in scalars.items():
-                if not math.isfinite(value):
-                    raise FloatingPointError(name)
-            # Every rank goes by the chief's clock, so that all stop and save together.
-            clock = (now() - origin) * self.cluster.is_chief
-            all_moves, seconds, stops = self.cluster.total(moves, clock, asked_to_stop())
-            scalars["speed/moves_per_second"] = all_moves / max(seconds - tally.seconds, 1e-9)
-            tally.updates, tally.moves = tally.updates + 1, tally.moves + int(all_moves)
-            tally.seconds, stopping = seconds, stops > 0
-
-            if self._curves:
-                if self.progress >= 1 or seconds - evaluated >= config.eval_seconds:
-                    evaluated = seconds
-                    scalars |= self._evaluate()
-                self._curves.add(tally.moves, scalars)
-                self._show(scalars["speed/moves_per_second"])
-            if stopping or self.progress >= 1 or seconds - saved >= config.checkpoint_seconds:
-                saved = seconds
-                self._check_weights()
-                self.cluster.from_chief(self._save)
-
-    def _evaluate(self) -> dict[str, float]:
-        config, tally = self.config, self.tally
-        if not config.eval_games:
-            return {}
-        bot, games = self.learner.bot(), config.eval_games
-        rates = {
-            name: evaluate(bot, name, config.rules, games, _CURVE_SEED, progress=False).loss_rate
-            for name in config.eval_against
-        }
-        tally.curve.append({"moves": tally.moves, "seconds": tally.seconds, "loss_rates": rates})
-        return {f"loss_rate/{name}": rate for name, rate in rates.items()}
-
-    def _show(self, speed: float) -> None:
-        status = f"{self.tally.moves / 1e6:.1f}M moves, {speed:,.0f}/s"
-        if self.tally.curve and (rates := self.tally.curve[-1]["loss_rates"]):
-            status += ", loses " + ", ".join(f"{r:.1%} v {name}" for name, r in rates.items())
-        self.console.show(self.progress, status)
-
-    def _check_weights(self) -> None:
-        """Never save over a good checkpoint with NaNs, or with ranks that have drifted apart."""
-        checksum = 0
-        for name, tensor in sorted(self.learner.state().items()):
-            if not np.isfinite(tensor).all():
-                raise FloatingPointError(name)
-            checksum = zlib.crc32(tensor.tobytes(), checksum)
-        differs = self.cluster.total(checksum)[0] != checksum * self.cluster.size
-        if self.cluster.total(differs)[0]:
-            raise BhabhiError(
-                "the ranks no longer have equal weights. Give every node the same kind of "
-                "processor and the same torch, and launch again with --resume"
-            )
-
-    def _open(self) -> Parcel:
-        self.folder.claim(is_new=len(self.tally.launches) == 1)
-        self._save()
-        self.folder.record(self.config, self.tally.launches)
-        self._curves = Curves(self.folder.path, self.tally.moves, self.tally.events)
-        return {}, {}
-
-    def _save(self) -> Parcel:
-        if self._curves:
-            self.tally.events = self._curves.sizes()
-        config, tally = self.config.to_dict(), dataclasses.asdict(self.tally)
-        notes = {"config": config, "first_given": self.first_given.to_dict(), "run": tally}
-        self.folder.save_state((self.learner.state(), notes))
-        training = {key: tally[key] for key in ("updates", "moves", "seconds", "curve")}
-        self.learner.save_model(self.folder.path, {"config": config, "training": training})
-        return {}, {}
+def _checked(result: Any, trainer: str) -> tuple[int, dict[str, float]]:
+    try:
+        moves, scalars = result
+        if isinstance(moves, numbers.Integral) and int(moves) >= 0:
+            return int(moves), {str(name): float(value) for name, value in scalars.items()}
+    except (TypeError, ValueError, AttributeError):
+        pass
+    raise BhabhiError(
+        f"update of the trainer {trainer} must return its number of moves and a dict of numbers, "
+        f"not {result!r:.200}"
+    )

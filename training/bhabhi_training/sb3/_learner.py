@@ -11,21 +11,23 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
-from bhabhi_env import Bot, load_bot
-from bhabhi_env._base.arrays import Array
-from bhabhi_env._base.errors import BhabhiError
-from bhabhi_env._base.files import replacing
-from bhabhi_env._networks.checkpoint import SB3_MODEL_FILE
-from bhabhi_training._run.cluster import Cluster
-from bhabhi_training._run.config import Config, flattened
-from bhabhi_training.sb3._bot import Sb3Bot, copy_parts, snapshot
+from bhabhi_env import BhabhiError, Bot, load_bot
+from bhabhi_env._for_training import Array, NetworkBot, checkpoint, replacing
+from bhabhi_training._learn.learner import Learner, Setup
+from bhabhi_training._run.cluster import Cluster, cores
+from bhabhi_training._run.config import FORMAT_1_DEFAULTS, Config, flattened
+from bhabhi_training.sb3._network import copied
 from bhabhi_training.sb3._policy import Extractor, Policy
 from bhabhi_training.sb3._vec_env import VecEnv
 
 # Each update deals afresh, so that a checkpoint need hold no games, and plays several at a table.
 _STEPS, _GAMES_AT_A_TABLE = 48, 4
+_MOST_THREADS = 4  # Python's share of the work leaves little to gain from more
 # Settings that only the trainer's own PPO can vary, with the value that describes this one.
 _FIXED = {
+    "reward": "",
+    "network.factory": "",
+    "network.architecture": "suits",
     "ppo.belief_weight": 0,
     "ppo.optimiser": "adam",
     "ppo.skip_below": 0,
@@ -42,25 +44,29 @@ _SCALARS = {
 }
 
 
-class Sb3Learner:
-    """A `Learner`."""
+class Sb3Learner(Learner):
+    """It plays in a `VecEnv`, and trains the copy of the model that its policy holds."""
 
-    def __init__(self, config: Config, cluster: Cluster) -> None:
+    _model_file = checkpoint.SB3_MODEL_FILE
+    _in_workers = False
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        config, cluster, ppo = setup.config, setup.cluster, setup.config.ppo
         _check(config, cluster)
-        torch.set_num_threads(cluster.threads)
-        self.config, ppo = config, config.ppo
+        torch.set_num_threads(config.threads or min(cores(), _MOST_THREADS))
         tables = -(-ppo.games // _GAMES_AT_A_TABLE)
         self.env = VecEnv(tables, "random", config.rules, skip_forced=True, play_out=False)
         minibatch = ppo.minibatch
         while tables * _STEPS % minibatch == 1:  # a last minibatch of one has no spread
             minibatch += 1
-        self.model = MaskablePPO(
+        self.agent = MaskablePPO(
             Policy,
             self.env,
             n_steps=_STEPS,
             batch_size=minibatch,
             n_epochs=ppo.epochs,
-            gamma=1.0,
+            gamma=ppo.gamma,
             gae_lambda=ppo.gae_lambda,
             clip_range=ppo.clip,
             vf_coef=ppo.value_weight,
@@ -69,16 +75,15 @@ class Sb3Learner:
             seed=int(np.random.default_rng(config.seed).integers(2**32)),
             device=cluster.device,
         )
-        self.model.set_logger(Logger(None, []))
-        self.network = cast(Extractor, self.model.policy.features_extractor)
+        self.agent.set_logger(Logger(None, []))
+        self.network = cast(Extractor, self.agent.policy.features_extractor)
         self.pool: list[torch.Tensor] = []
-        self.rivals = [load_bot(spec, config.seed) for spec in config.league.rival_bots]
+        self.rivals = self.league._rivals
+        if config.init:
+            self.network.load_network(self.model.weights())
 
-    def start_from(self, weights: Mapping[str, Array]) -> None:
-        self.network.load_network(weights)
-
-    def update(self, number: int, progress: float) -> tuple[int, dict[str, float]]:
-        model, ppo = self.model, self.config.ppo
+    def _step(self, number: int, progress: float) -> tuple[int, dict[str, float]]:
+        model, ppo = self.agent, self.config.ppo
         rng = np.random.default_rng(np.random.SeedSequence(self.config.seed, spawn_key=(number,)))
         self._take_snapshot(number, rng)
         self.env.set_opponents(self._opponents(rng))
@@ -112,20 +117,23 @@ class Sb3Learner:
             odds[name] += league.scripts / len(league.script_names)
         if self.rivals:
             odds[self.rivals[rng.integers(len(self.rivals))]] = league.rivals
-        network, share = snapshot(self.model), max(1 - league.scripts - league.rivals, 0.0)
+        network, share = load_bot(self.agent), max(1 - league.scripts - league.rivals, 0.0)
+        assert network._own_network is not None
         if self.pool and rng.random() * share < league.snapshots:
-            weights = network.module["pi_features_extractor"].parameters()
+            weights = network._own_network.actor_critic["pi_features_extractor"].parameters()
             vector_to_parameters(self.pool[rng.integers(len(self.pool))], weights)
         return odds | {network: share}
 
-    def bot(self) -> Bot:
-        return Sb3Bot(copy_parts(self.model.policy, "learner"), "learner")
+    def _bot(self) -> Bot:
+        return NetworkBot(copied(self.agent), "learner")
 
     def state(self) -> dict[str, Array]:
         tensors = {f"network.{name}": w for name, w in self.network.state_dict().items()}
-        for index, moments in self.model.policy.optimizer.state_dict()["state"].items():
+        for index, moments in self.agent.policy.optimizer.state_dict()["state"].items():
             tensors |= {f"adam.{index}.{name}": value for name, value in moments.items()}
         tensors |= {f"pool.{index:04}": flat for index, flat in enumerate(self.pool)}
+        if broken := [name for name, t in tensors.items() if not t.isfinite().all()]:
+            raise FloatingPointError(broken[0])
         return {name: np.atleast_1d(t.cpu().numpy().copy()) for name, t in tensors.items()}
 
     def restore(self, state: Mapping[str, Array]) -> None:
@@ -138,20 +146,18 @@ class Sb3Learner:
         for key, tensor in section("adam.").items():
             index, name = key.split(".")
             moments.setdefault(int(index), {})[name] = tensor[0] if name == "step" else tensor
-        optimiser = self.model.policy.optimizer
+        optimiser = self.agent.policy.optimizer
         optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
-        self.pool = [flat.to(self.model.device) for flat in section("pool.").values()]
+        self.pool = [flat.to(self.agent.device) for flat in section("pool.").values()]
 
-    def save_model(self, folder: Path, notes: Mapping[str, Any]) -> None:
-        self.model.num_timesteps = notes["training"]["moves"]
-        vars(self.model)["bhabhi"] = dict(notes)  # SB3 writes it into the zip's JSON
-        with replacing(folder / SB3_MODEL_FILE) as file:
-            self.model.save(cast(Any, file), exclude=["_last_obs", "_last_episode_starts"])
+    def _save_model(self, path: Path, notes: Mapping[str, Any]) -> None:
+        self.agent.num_timesteps = notes["training"]["moves"]
+        vars(self.agent)["bhabhi"] = dict(notes)  # SB3 writes it into the zip's JSON
+        with replacing(path) as file:
+            self.agent.save(cast(Any, file), exclude=["_last_obs", "_last_episode_starts"])
 
     def close(self) -> None:
         self.env.close()
-        for rival in self.rivals:
-            rival.close()
 
 
 def _check(config: Config, cluster: Cluster) -> None:
@@ -159,5 +165,5 @@ def _check(config: Config, cluster: Cluster) -> None:
         raise BhabhiError("the sb3 trainer runs in one process: under torchrun, use trainer='ppo'")
     given, usual = flattened(config.to_dict()), flattened(Config().to_dict())
     for key, value in _FIXED.items():
-        if given[key] not in (value, usual[key]):
-            raise BhabhiError(f"{key} is {given[key]}, but the sb3 trainer only plays {value}")
+        if given[key] not in (value, usual[key], FORMAT_1_DEFAULTS.get(key)):
+            raise BhabhiError(f"{key} is {given[key]}, but the sb3 trainer only plays {value!r}")

@@ -1,4 +1,4 @@
-"""A Stable-Baselines3 zip as a bot, without running the pickles in it.
+"""A Stable-Baselines3 zip as a network, without running the pickles in it.
 
 The zip's JSON describes each pickled object in words. The policy is rebuilt from those and from
 the shapes of its weights, which torch reads in its weights-only mode.
@@ -17,12 +17,9 @@ import torch
 from stable_baselines3.common.torch_layers import MlpExtractor
 from torch import Tensor, nn
 
-from bhabhi_env import observation
-from bhabhi_env._base.errors import BhabhiError
-from bhabhi_env._envs.solo import VERSION_MARK, observation_space
-from bhabhi_env._kernels.bits import MOVES
-from bhabhi_env._networks.checkpoint import check_observation_version
-from bhabhi_training.sb3._bot import PARTS, ActorCritic, Sb3Bot
+from bhabhi_env import BhabhiError, observation
+from bhabhi_env._for_training import MOVES, checkpoint, interface, solo
+from bhabhi_training.sb3._network import PARTS, ActorCritic, as_network
 from bhabhi_training.sb3._policy import Extractor, Policy
 
 _POLICY_MODULES = (
@@ -43,8 +40,8 @@ _ACTIVATIONS = {
 _WAY_OUT = "Load it in your own code, and name that as package.module:name"
 
 
-def load_zip(path: Path, name: str) -> Sb3Bot:
-    """The bot that plays the likeliest legal move of the saved policy."""
+def load_zip(path: Path, name: str) -> interface.Network:
+    """The saved policy."""
     try:
         with zipfile.ZipFile(path) as archive:
             if missing := {"data", "policy.pth"} - set(archive.namelist()):
@@ -70,7 +67,7 @@ def load_zip(path: Path, name: str) -> Sb3Bot:
         ) from None
     if not all(weight.isfinite().all() for weight in module.parameters()):
         raise BhabhiError(f"{name} is damaged: some of its weights are not finite")
-    return Sb3Bot(module, name)
+    return as_network(module.requires_grad_(False), name)
 
 
 _DAMAGE = (
@@ -81,7 +78,7 @@ _DAMAGE = (
 
 def _check_spaces(data: dict[str, Any], name: str) -> None:
     seen, moves = data["observation_space"], data["action_space"]
-    check_observation_version(name, seen.get(VERSION_MARK, observation.VERSION))
+    checkpoint.check_observation_version(name, seen.get(solo.VERSION_MARK, observation.VERSION))
     found = seen.get("_shape"), seen.get("dtype"), str(moves.get("n"))
     if found != ([observation.SIZE], "int8", str(MOVES)):
         raise BhabhiError(
@@ -131,7 +128,7 @@ def _rebuild(data: dict[str, Any], weights: dict[str, Tensor], name: str) -> Act
             return nn.Flatten()
         blocks = len(_sizes(weights, r"pi_features_extractor\.layers\.up\d+"))
         width = len(weights["pi_features_extractor.layers.suit.bias"])
-        return Extractor(observation_space(), width, blocks)
+        return Extractor(solo.observation_space(), width, blocks)
 
     actor = new_extractor()
     critic = actor if options.get("share_features_extractor", True) else new_extractor()

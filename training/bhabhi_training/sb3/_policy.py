@@ -10,11 +10,9 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from bhabhi_env import observation
-from bhabhi_env._base.errors import BhabhiError, whole_number
-from bhabhi_env._kernels.bits import MOVES
-from bhabhi_env._networks.suits import Features, Network, layers
-from bhabhi_training._models.suits import TORCH, fresh_weights, torch_features
+from bhabhi_env import BhabhiError, observation
+from bhabhi_env._for_training import MOVES, blueprint, inputs, whole_number
+from bhabhi_training._models.own import TorchOps
 
 
 class Extractor(BaseFeaturesExtractor):
@@ -32,18 +30,18 @@ class Extractor(BaseFeaturesExtractor):
             )
         super().__init__(observation_space, MOVES + 1)
         width, blocks = whole_number("width", width, 1), whole_number("blocks", blocks, 0)
-        sizes = {name: size for name, size in layers(width, blocks).items() if name != "belief"}
-        self.layers = nn.ModuleDict({name: nn.Linear(n, m) for name, (m, n) in sizes.items()})
+        self._blueprint = blueprint.Blueprint(blueprint.FIRST, width, blocks)
+        layers = self._blueprint.graph().layers
+        self.layers = nn.ModuleDict({name: nn.Linear(n, m) for name, (m, n, _) in layers.items()})
         rng = np.random.default_rng(int(torch.randint(1 << 62, ())))  # SB3 seeds torch
-        self.load_network(fresh_weights(width, blocks, rng))
+        self.load_network(self._blueprint.fresh_weights(rng))
 
     def load_network(self, weights: Any) -> None:
         """Take the weights of a network from the trainer."""
         self.layers.load_state_dict({k: torch.tensor(weights[k]) for k in self.layers.state_dict()})
 
     def forward(self, observations: Tensor) -> Tensor:
-        network = Network(dict(self.layers.named_parameters()), TORCH)
-        logits, values = network(_features(observations), 1)
+        logits, values = self._blueprint.forward(TorchOps(self.layers), _features(observations))
         playable = _playable(observations)
         count = playable.sum(1, keepdim=True).clamp(min=1)
         scores = logits - (logits[:, :52] * playable).sum(1, keepdim=True) / count
@@ -86,9 +84,10 @@ def _playable(observations: Tensor) -> Tensor:
     return torch.where(following.sum((1, 2), keepdim=True) > 0, following, held).flatten(1)
 
 
-def _features(observations: Tensor) -> Features:
+def _features(observations: Tensor) -> inputs.Features:
     if torch.compiler.is_compiling() or torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
         from bhabhi_training._models.tensor_features import features
 
         return features(observations)
-    return torch_features(observations.detach().to(torch.int8).cpu().numpy(), observations.device)
+    found = inputs.features(observations.detach().to(torch.int8).cpu().numpy())
+    return inputs.unpacked(torch.from_numpy(found).to(observations.device))

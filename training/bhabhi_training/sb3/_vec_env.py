@@ -9,14 +9,17 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import base_vec_env
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from bhabhi_env._base.arrays import Array
-from bhabhi_env._base.errors import BhabhiError, whole_number
-from bhabhi_env._envs import render
-from bhabhi_env._envs.opponents import Opponents
-from bhabhi_env._envs.solo import Solo, observation_space
-from bhabhi_env._game.games import as_actions
-from bhabhi_env._game.rules import RulesLike, as_rules
-from bhabhi_env._kernels.bits import MOVES
+from bhabhi_env import BhabhiError
+from bhabhi_env._for_training import (
+    MOVES,
+    Array,
+    RulesLike,
+    as_actions,
+    as_rules,
+    render,
+    solo,
+    whole_number,
+)
 
 
 class VecEnv(base_vec_env.VecEnv):
@@ -28,7 +31,7 @@ class VecEnv(base_vec_env.VecEnv):
     def __init__(
         self,
         num_envs: int = 256,
-        opponents: Opponents = "counter",
+        opponents: Any = "counter",
         rules: RulesLike | None = None,
         *,
         seed: int | None = None,
@@ -40,9 +43,9 @@ class VecEnv(base_vec_env.VecEnv):
     ) -> None:
         self.rules = as_rules(rules, **options)
         self.render_mode = render.checked_mode(render_mode)
-        self._solo = Solo(self.rules, num_envs, opponents, strict, skip_forced, play_out)
+        self._solo = solo.Solo(self.rules, num_envs, opponents, strict, skip_forced, play_out)
         self.num_envs = self._solo.size
-        super().__init__(self.num_envs, observation_space(), gymnasium.spaces.Discrete(MOVES))
+        super().__init__(self.num_envs, solo.observation_space(), gymnasium.spaces.Discrete(MOVES))
         self.metadata["render_fps"] = render.FPS  # type: ignore[assignment]
         self._lengths = np.zeros(self.num_envs, np.int64)
         self._began = time.time()
@@ -93,7 +96,7 @@ class VecEnv(base_vec_env.VecEnv):
         """int8, `(num_envs, 53)`: 1 for each legal move."""
         return self._solo.masks()
 
-    def set_opponents(self, opponents: Opponents) -> None:
+    def set_opponents(self, opponents: Any) -> None:
         """Change the opponents from each table's next game. A model is copied as it is now."""
         self._solo.set_opponents(opponents)
 

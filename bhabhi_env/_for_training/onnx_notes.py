@@ -1,14 +1,17 @@
 """What an ONNX export says about itself. docs/onnx.md describes each key."""
 
 import json
+from collections.abc import Mapping
 
-from bhabhi_env import View, cards, encode, observation
+from bhabhi_env import cards, observation
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._bots.onnx import FORMAT
 from bhabhi_env._bots.positions import TABLES, sample_games
+from bhabhi_env._game.turns import Turns
+from bhabhi_env._game.view import View
 from bhabhi_env._kernels.bits import MOVES
 from bhabhi_env._kernels.state import NO_DISCARDS, NO_HISTORY, NO_KNOWN, NO_VOIDS
 from bhabhi_env._protocol.position import request_for
+from bhabhi_env.observation import encode
 
 _CANDIDATES = 16 * len(TABLES)
 
@@ -27,8 +30,22 @@ def vector_views() -> list[View]:
     return views + [views[5 * index]._without(missing) for index, missing in enumerate(omissions)]
 
 
-def describe(views: list[View], logits: Array, values: Array | None = None) -> dict[str, str]:
-    """The metadata of a model that gives these outputs for `views`."""
+def as_turns(views: list[View]) -> Turns:
+    return Turns._of(views)
+
+
+def describe(
+    views: list[View],
+    extra: Mapping[str, Array],
+    own_encoding: bool,
+    logits: Array,
+    values: Array | None,
+) -> dict[str, str]:
+    """The metadata of a model that gives these outputs for `views`.
+
+    `extra` are its inputs besides the observation and the mask, or with `own_encoding` in place of
+    the observation.
+    """
     layout = [
         {"name": name, "start": part.start, "shape": observation.SHAPES[name]}
         for name, part in observation.SLICES.items()
@@ -41,10 +58,12 @@ def describe(views: list[View], logits: Array, values: Array | None = None) -> d
             "observation": seen.tolist(),
             "mask": mask.tolist(),
         }
+        vector |= {key: array[row].tolist() for key, array in extra.items()}
         vector["logits"] = [round(logit, 5) for logit in logits[row].tolist()]
         vectors.append(vector | ({} if values is None else {"value": round(float(values[row]), 5)}))
     entries = {
-        "format": FORMAT,
+        "format": 2 if extra else 1,
+        "encoding": "own" if own_encoding else "observation",
         "observation_version": observation.VERSION,
         "observation_layout": layout,
         "moves": [cards.text(move) for move in range(MOVES)],

@@ -1,4 +1,4 @@
-"""A Stable-Baselines3 policy as a bot."""
+"""A Stable-Baselines3 policy as a network that plays."""
 
 from typing import Any
 
@@ -6,11 +6,9 @@ import numpy as np
 from gymnasium import spaces
 from torch import Tensor, nn
 
-from bhabhi_env import observation
-from bhabhi_env._base.errors import BhabhiError
-from bhabhi_env._kernels.bits import MOVES
-from bhabhi_env._networks.suits import ILLEGAL
-from bhabhi_training._models.module_bot import ModuleBot, frozen_copy
+from bhabhi_env import BhabhiError, observation
+from bhabhi_env._for_training import MOVES
+from bhabhi_training._models.network import ModuleNetwork, frozen_copy
 
 PARTS = (
     "pi_features_extractor",
@@ -22,38 +20,29 @@ PARTS = (
 
 
 class ActorCritic(nn.ModuleDict):
-    """The `PARTS` of an actor-critic policy, as a module from `(observation, mask)` to logits."""
+    """The `PARTS` of an actor-critic policy, as a module that gives logits and values."""
 
-    def forward(self, observations: Tensor, masks: Tensor) -> Tensor:
-        logits = self._logits(self["pi_features_extractor"](observations.float()))
-        return logits.masked_fill(masks == 0, ILLEGAL)
-
-    def logits_and_values(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
         actor, critic = self["pi_features_extractor"], self["vf_features_extractor"]
         features = actor(observations)
         hidden: Any = self["mlp_extractor"]
         latent = hidden.forward_critic(features if critic is actor else critic(observations))
-        return self._logits(features), self["value_net"](latent)[:, 0]
-
-    def _logits(self, features: Tensor) -> Tensor:
-        hidden: Any = self["mlp_extractor"]
-        logits: Tensor = self["action_net"](hidden.forward_actor(features))
-        return logits
+        logits = self["action_net"](hidden.forward_actor(features))
+        return logits, self["value_net"](latent)[:, 0]
 
 
-class Sb3Bot(ModuleBot):
-    module: ActorCritic
-
-    def _outputs(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-        return self.module.logits_and_values(observations)
+def as_network(parts: nn.Module, name: str) -> ModuleNetwork:
+    network = ModuleNetwork(parts, name)
+    network.actor_critic = parts
+    return network
 
 
 def copy_parts(policy: Any, name: str) -> nn.Module:
     return frozen_copy(ActorCritic({part: getattr(policy, part) for part in PARTS}), name)
 
 
-def snapshot(model: Any) -> Sb3Bot:
-    """An opponent that draws its moves from a model, or its policy, as it is now."""
+def copied(model: Any) -> ModuleNetwork:
+    """A model, or its policy, as it is now."""
     name, policy = type(model).__name__, getattr(model, "policy", model)
     if not all(hasattr(policy, part) for part in PARTS) or hasattr(policy, "lstm_actor"):
         raise BhabhiError(
@@ -71,4 +60,4 @@ def snapshot(model: Any) -> Sb3Bot:
             f"this {name} reads observations scaled by VecNormalize, and a bot gets them "
             "unscaled: train with norm_obs=False"
         )
-    return Sb3Bot(copy_parts(policy, name), name, np.random.default_rng())
+    return as_network(copy_parts(policy, name), name)

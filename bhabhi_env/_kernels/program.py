@@ -1,0 +1,325 @@
+"""Running a network that `_networks/graph.py` recorded, and finding its gradient.
+
+Each position has one row of memory, and a step names places in that row. A few positions, a
+*tile*, go through all the steps together, so that they stay in the processor's cache. A position's
+outputs do not depend on the others in its batch, to the last bit.
+"""
+
+import numpy as np
+
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._kernels.jit import inner_kernel, kernel
+from bhabhi_env._kernels.lanes import (
+    LANES,
+    WIDEST,
+    block,
+    first,
+    load,
+    repeated,
+    store,
+    times_plus,
+    where_positive,
+)
+from bhabhi_env._kernels.state import Record
+
+TILE = 16
+
+# What a step does, for each `i` below `count`. `A` is the place `a + i * a_step`, and so is `B`.
+SET = 0  # out[i] = scale * A
+ADD = 1  # out[i] += scale * A
+MULTIPLY = 2  # out[i] = A * B
+RELU = 3  # out[i] = max(A, 0)
+GATHER = 4  # out[i * width :][:width] = the B-th of the `depth` rows of `width` that start at `a`
+LINEAR = 5  # out[i * width :][:width] = weight @ the `depth` values from A + bias
+
+STEP = np.dtype(
+    [
+        *((name, "i8") for name in ("kind", "count", "out", "a", "a_step", "b", "b_step")),
+        *((name, "i8") for name in ("width", "depth")),
+        # In `weights`, a layer has its bias and then `depth` rows of `width`, from `layer`. To go
+        # backward it has `width` rows of `a_step` as well, from `turned`.
+        *((name, "i8") for name in ("layer", "turned")),
+        ("scale", "f4"),
+        ("a_learns", "?"),  # whether a weight bears on A, which then needs a gradient
+        ("b_learns", "?"),
+    ],
+    align=True,
+)
+
+
+@kernel
+def forward(
+    steps: Array, weights: Array, inputs: Array, memory: Array, row: int, keep: bool, out: Array
+) -> None:
+    """Fill `out` for `inputs`, which are the last and the first values of each `row` of memory.
+
+    `memory` has room for a tile or, with `keep`, for every position, as `backward` needs.
+    """
+    for start in range(0, len(inputs), TILE):
+        count, base = min(TILE, len(inputs) - start), start * row if keep else 0
+        for position in range(count):
+            _copy(memory[base + position * row :], inputs[start + position], inputs.shape[1])
+        for step in steps:
+            if step.kind == LINEAR:
+                _linear(step, weights, memory, base, row, count)
+            elif step.kind == GATHER:
+                _gather(step, memory, base, row, count)
+            else:
+                _each(step, memory, base, row, count)
+        for position in range(count):
+            results = base + (position + 1) * row - LANES - out.shape[1]
+            _copy(out[start + position], memory[results:], out.shape[1])
+
+
+@kernel
+def backward(
+    steps: Array, weights: Array, memory: Array, row: int, given: Array, slopes: Array, out: Array
+) -> None:
+    """Add to `out`, which is laid out like `weights`, the gradient that follows from `given`.
+
+    `given` is the gradient of what `forward` gave, and `slopes` has room for a tile and a 1.
+    """
+    slopes[TILE * row] = 1
+    for start in range(0, len(given), TILE):
+        count, values = min(TILE, len(given) - start), memory[start * row :]
+        for index in range(0, count * row, LANES):
+            store(slopes, index, repeated(0))
+        for position in range(count):
+            results = (position + 1) * row - LANES - given.shape[1]
+            _copy(slopes[results:], given[start + position], given.shape[1])
+        for index in range(len(steps) - 1, -1, -1):
+            step = steps[index]
+            if step.kind == LINEAR:
+                _linear_back(step, weights, values, slopes, row, count, out)
+            elif step.kind == GATHER and step.a_learns:
+                _gather_back(step, values, slopes, row, count)
+            elif step.kind != GATHER:
+                if step.a_learns:
+                    _each_back(
+                        step,
+                        (step.a, step.a_step),
+                        (step.b, step.b_step),
+                        values,
+                        slopes,
+                        row,
+                        count,
+                    )
+                if step.b_learns:
+                    _each_back(
+                        step,
+                        (step.b, step.b_step),
+                        (step.a, step.a_step),
+                        values,
+                        slopes,
+                        row,
+                        count,
+                    )
+
+
+@inner_kernel
+def _copy(target: Array, source: Array, count: int) -> None:
+    whole = count - count % LANES
+    for index in range(0, whole, LANES):
+        store(target, index, load(source, index))
+    for index in range(whole, count):
+        target[index] = source[index]
+
+
+@inner_kernel
+def _each(step: Record, memory: Array, base: int, row: int, count: int) -> None:
+    kind, scale, zero = step.kind, repeated(step.scale), repeated(0)
+    out, a, b, a_step, b_step = step.out, step.a, step.b, step.a_step, step.b_step
+    if not (0 <= a_step <= 1 and 0 <= b_step <= 1):
+        _each_alone(step, memory, base, row, count)
+        return
+    for index in range(0, step.count, LANES):
+        left = step.count - index
+        for at in range(base, base + count * row, row):
+            value = load(memory, at + a + index) if a_step else repeated(memory[at + a])
+            if kind == SET:
+                value = times_plus(value, scale, zero)
+            elif kind == ADD:
+                value = times_plus(value, scale, load(memory, at + out + index))
+            elif kind == RELU:
+                value = where_positive(value, value)
+            else:
+                other = load(memory, at + b + index) if b_step else repeated(memory[at + b])
+                value = times_plus(value, other, zero)
+            if left < LANES:
+                value = first(left, value, load(memory, at + out + index))
+            store(memory, at + out + index, value)
+
+
+@inner_kernel
+def _each_alone(step: Record, memory: Array, base: int, row: int, count: int) -> None:
+    """`_each`, for values that do not lie side by side."""
+    for at in range(base, base + count * row, row):
+        for index in range(step.count):
+            value = step.scale * memory[at + step.a + index * step.a_step]
+            if step.kind == ADD:
+                value += memory[at + step.out + index]
+            elif step.kind == MULTIPLY:
+                value *= memory[at + step.b + index * step.b_step]
+            elif step.kind == RELU and value < 0:
+                value = np.float32(0)
+            memory[at + step.out + index] = value
+
+
+@inner_kernel
+def _each_back(
+    step: Record,
+    own: tuple[int, int],
+    other: tuple[int, int],
+    values: Array,
+    slopes: Array,
+    row: int,
+    count: int,
+) -> None:
+    """Add to the gradient of one operand. It and the `other` are each a place and a step."""
+    kind, out, scale = step.kind, step.out, repeated(step.scale)
+    if own[1] == 1 and 0 <= other[1] <= 1:
+        for index in range(0, step.count, LANES):
+            left = step.count - index
+            for at in range(0, count * row, row):
+                factor, before = scale, load(slopes, at + own[0] + index)
+                if kind == RELU:
+                    factor = where_positive(load(values, at + out + index), scale)
+                elif kind == MULTIPLY:
+                    place = at + other[0]
+                    factor = load(values, place + index) if other[1] else repeated(values[place])
+                after = times_plus(load(slopes, at + out + index), factor, before)
+                store(slopes, at + own[0] + index, first(left, after, before))
+        return
+    for index in range(step.count):
+        for at in range(0, count * row, row):
+            slope = step.scale * slopes[at + out + index]
+            if kind == MULTIPLY:
+                slope *= values[at + other[0] + index * other[1]]
+            if kind != RELU or values[at + out + index] > 0:
+                slopes[at + own[0] + index * own[1]] += slope
+
+
+@inner_kernel
+def _chosen(step: Record, values: Array, at: int, index: int) -> int:
+    """Where the row that a gather picks begins. No index can lead out of its table."""
+    picked = min(max(int(values[at + step.b + index]), 0), step.depth - 1)
+    return int(at + step.a + picked * step.width)
+
+
+@inner_kernel
+def _gather(step: Record, memory: Array, base: int, row: int, count: int) -> None:
+    width = step.width
+    for at in range(base, base + count * row, row):
+        for index in range(step.count):
+            source, target = _chosen(step, memory, at, index), at + step.out + index * width
+            if width == 1:
+                memory[target] = memory[source]
+                continue
+            for column in range(0, width, LANES):  # what spills over, a later row or step mends
+                store(memory, target + column, load(memory, source + column))
+
+
+@inner_kernel
+def _gather_back(step: Record, values: Array, slopes: Array, row: int, count: int) -> None:
+    width, one = step.width, repeated(1)
+    for index in range(step.count):
+        for at in range(0, count * row, row):
+            source, target = _chosen(step, values, at, index), at + step.out + index * width
+            if width == 1:
+                slopes[source] += slopes[target]
+                continue
+            for column in range(0, width, LANES):
+                before = load(slopes, source + column)
+                after = times_plus(load(slopes, target + column), one, before)
+                store(slopes, source + column, first(width - column, after, before))
+
+
+@inner_kernel
+def _linear(step: Record, weights: Array, memory: Array, base: int, row: int, count: int) -> None:
+    bias, matrix = (weights, step.layer, 0), (weights, step.layer + step.width, step.width)
+    # A product's rows are the positions or, if those are fewer, the tokens of one position.
+    many, few = (count, row, row), (step.count, step.width, step.a_step)
+    if count < step.count:
+        many, few = few, many
+    for index in range(few[0]):
+        out = (memory, base + step.out + index * few[1], many[1])
+        given = (memory, base + step.a + index * few[2], many[2], 1)
+        _product(many[0], step.width, step.depth, out, bias, given, matrix)
+
+
+@inner_kernel
+def _linear_back(
+    step: Record, weights: Array, values: Array, slopes: Array, row: int, count: int, out: Array
+) -> None:
+    bias, matrix = (out, step.layer, 0), (out, step.layer + step.width, step.width)
+    for index in range(step.count):
+        after, before = step.out + index * step.width, step.a + index * step.a_step
+        given = (slopes, after, row)
+        _product(1, step.width, count, bias, bias, (slopes, TILE * row, 0, 0), given)
+        _product(step.depth, step.width, count, matrix, matrix, (values, before, 1, row), given)
+    if step.a_learns:
+        for index in range(step.count):
+            after, sums = step.out + index * step.width, (slopes, step.a + index * step.a_step, row)
+            turned = (weights, step.turned, step.a_step)
+            _product(count, step.a_step, step.width, sums, sums, (slopes, after, row, 1), turned)
+
+
+Matrix = tuple[Array, int, int]
+
+
+@kernel
+def _product(
+    rows: int,
+    columns: int,
+    depth: int,
+    out: Matrix,
+    start: Matrix,
+    a: tuple[Array, int, int, int],
+    b: Matrix,
+) -> None:
+    """`out = start + a @ b`, as `block` describes. `columns` is a multiple of `LANES`."""
+    column = 0
+    while column < columns:
+        left = min(columns - column, WIDEST)
+        width = left if left != 48 else 32
+        right, line = (b[0], b[1] + column, b[2]), 0
+        while line < rows:
+            target = (out[0], out[1] + line * out[2] + column, out[2])
+            first_terms = (start[0], start[1] + line * start[2] + column, start[2])
+            factors = (a[0], a[1] + line * a[2], a[2], a[3])
+            several = line + 4 <= rows
+            if several and width == 64:
+                block(4, 64, depth, target, first_terms, factors, right)
+            elif several and width == 32:
+                block(4, 32, depth, target, first_terms, factors, right)
+            elif several:
+                block(4, 16, depth, target, first_terms, factors, right)
+            elif width == 64:
+                block(1, 64, depth, target, first_terms, factors, right)
+            elif width == 32:
+                block(1, 32, depth, target, first_terms, factors, right)
+            else:
+                block(1, 16, depth, target, first_terms, factors, right)
+            line += 4 if several else 1
+        column += width
+
+
+@kernel
+def pack(weights: Array, sources: Array, packed: Array) -> None:
+    """`packed = weights[sources]`, and 0 where that is -1."""
+    for index in range(len(sources)):
+        packed[index] = weights[sources[index]] if 0 <= sources[index] < len(weights) else 0
+
+
+@kernel
+def unpack(packed: Array, sources: Array, sums: Array) -> None:
+    """Add each of `packed` to where `pack` took it from."""
+    for index in range(len(sources)):
+        if 0 <= sources[index] < len(sums):
+            sums[sources[index]] += packed[index]
+
+
+@kernel
+def misalignment(array: Array) -> int:
+    """The floats from the start of `array` to the next multiple of `LANES` in the address space."""
+    return int(-(np.int64(array.ctypes.data) // 4) % LANES)

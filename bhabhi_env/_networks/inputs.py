@@ -1,0 +1,50 @@
+"""Input version 0: what our networks read. It follows from the observation alone, and is frozen.
+
+`_kernels/features.py` computes it. A network that wants more derives it in its own forward pass,
+where it is written once for every platform.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import BhabhiError
+from bhabhi_env._kernels import features as kernel
+from bhabhi_env._kernels import layout
+
+VERSION = 0
+SIZE = kernel.FEATURES.itemsize // 4  # floats for one position
+
+
+class Features(NamedTuple):
+    suits: Any  # (n, 4, SUIT_FEATURES)
+    cards: Any  # (n, 4, CARD_FEATURES, 13)
+    groups: Any  # (n, GROUPS, GROUP_FEATURES)
+    table: Any  # (n, TABLE_FEATURES)
+    slots: Any  # (n, 52): each card's place among the renumbered ones
+    # Only beliefs need these, so an export leaves them out.
+    seat_groups: Any = None  # (n, SEATS): the group of each seat, counted from the viewer
+    seat_odds: Any = None  # (n, SEATS): the logarithm of its share of that group
+
+
+def features(observations: Array) -> Array:
+    """`(n, SIZE)` float32 for `(n, observation.SIZE)` observations."""
+    if observations.ndim != 2 or observations.shape[1] != layout.SIZE:
+        raise BhabhiError(
+            f"expected observations of shape (n, {layout.SIZE}): {observations.shape}"
+        )
+    out = np.empty((len(observations), SIZE), np.float32)
+    seen = np.require(observations, np.int8, ("C", "W"))
+    kernel.derive(seen, out, out.reshape(-1).view(kernel.FEATURES), np.empty(1, kernel.WORK))
+    return out
+
+
+def unpacked(packed: Any) -> Features:
+    """The parts of what `features` gave, as an array, a tensor or a symbol."""
+    parts, start = [], 0
+    for name in Features._fields:
+        shape = kernel.FEATURES[name].shape
+        parts.append(packed[:, start : (start := start + math.prod(shape))].reshape(-1, *shape))
+    return Features(*parts)

@@ -1,0 +1,83 @@
+"""What play, search, review and export know of a network: positions in, and `Outputs` out."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import BhabhiError
+from bhabhi_env._game.turns import Turns
+from bhabhi_env._kernels.state import NO_HISTORY
+from bhabhi_env._networks.blueprint import Blueprint
+
+ILLEGAL = -1e9  # the logit of a move that the mask forbids
+HISTORY, LENGTHS = "history", "lengths"
+
+
+class Outputs(NamedTuple):
+    """What a network says of `n` positions: numpy arrays in play, and torch tensors in learning.
+
+    Attributes:
+        logits: `(n, 53)`, very low for an illegal move.
+        values: `(n,)`, the reward that the seat expects; `None` if the network has no value.
+        beliefs: `(n, 52, 12)`, logits of which seat, counted clockwise from the viewer, holds
+            each unseen card; `None` unless the network has them and they were asked for.
+    """
+
+    logits: Any
+    values: Any = None
+    beliefs: Any = None
+
+
+class Network:
+    """A subclass defines `predict` if the observation is all that it reads, or else `__call__`."""
+
+    has_values = True
+    observation_only = True
+    compiled = False  # whether it answers in microseconds, and to any number of threads at once
+
+    # What it is made of, for whoever trains it further or exports it. Each kind has one of these.
+    blueprint: Blueprint | None = None  # an architecture of ours, with `weights`
+    module: Any = None  # a torch module
+    actor_critic: Any = None  # besides `module`: a Stable-Baselines3 policy's parts, by name
+    onnx: bytes | None = None
+    weights: Mapping[str, Array]
+
+    def __call__(self, turns: Turns, masks: Array | None = None, beliefs: bool = False) -> Outputs:
+        """The outputs for `turns`, under their own masks or narrower ones."""
+        return self.predict(turns.observations, turns.masks if masks is None else masks, beliefs)
+
+    def predict(self, observations: Array, masks: Array, beliefs: bool = False) -> Outputs:
+        raise BhabhiError(
+            "this network reads more than the observation, so it needs whole positions: "
+            "use choose or choose_batch"
+        )
+
+
+def masked(logits: Array, masks: Array) -> Array:
+    """A legal move outranks an illegal one, however low the network rates it."""
+    return np.where(masks, np.maximum(logits, np.float32(ILLEGAL / 2)), np.float32(ILLEGAL))
+
+
+def softmax(logits: Array) -> Array:
+    """Probabilities along the last axis."""
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+def public_moves(turns: Turns) -> dict[str, Array]:
+    """The `history` and `lengths` that a network is given, with seats counted from the viewer.
+
+    The history is int8, `(n, longest, 2)`, padded with -1. It is at least one move wide.
+    """
+    public = turns._sights["public"]
+    lengths = np.minimum(turns.lengths, turns._log.shape[1]) * (public["missing"] & NO_HISTORY == 0)
+    longest = int(lengths.max(initial=0))
+    history = np.full((len(turns), max(longest, 1), 2), -1, np.int8)
+    log, made = turns._log[:, :longest], np.arange(longest) < lengths[:, None]
+    viewers, players = turns._sights["seat"].astype(np.int8), public["rules"]["players"]
+    seats = (log[:, :, 0] - viewers[:, None]) % players[:, None]
+    history[:, :longest, 0] = np.where(made, seats, -1)
+    history[:, :longest, 1] = np.where(made, log[:, :, 1], -1)
+    return {HISTORY: history, LENGTHS: lengths}

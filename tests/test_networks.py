@@ -1,0 +1,161 @@
+"""The suite that every architecture must pass, and the compiled passes against torch."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from bhabhi_env import BhabhiError, Rules, load_bot, observation
+from bhabhi_env._networks.blueprint import ARCHITECTURES, Blueprint
+from bhabhi_env._networks.inputs import features
+from bhabhi_env._networks.own import OwnNetwork
+from bhabhi_training import Config
+from bhabhi_training._models.calling import in_one_transfer
+from bhabhi_training._models.model import Model
+from test_training import positions
+
+CPU = torch.device("cpu")
+TABLES = [Rules(2), Rules.preset("punjab"), Rules(7), Rules(12, show_counts=False)]
+# Widths that fill the kernels' blocks in every way.
+PLANS = [Blueprint(name, *size) for name in ARCHITECTURES for size in ((9, 0), (40, 1), (112, 2))]
+
+
+def lively(plan):
+    """Weights under which every layer and bias bears on the outputs."""
+    rng = np.random.default_rng(0)
+    return {
+        name: rng.normal(0, shape[-1] ** -0.5 if len(shape) > 1 else 0.2, shape).astype("f4")
+        for name, shape in plan.shapes().items()
+    }
+
+
+def model_of(plan):
+    size = {"architecture": plan.name, "width": plan.width, "blocks": plan.blocks}
+    model = Model(Config(network=size), None, CPU)
+    model.load(lively(plan))
+    return model
+
+
+def outputs_and_gradients(model, batch):
+    model.module.zero_grad()
+    outputs = [part for part in model(model.encode(batch), True)[0] if part is not None]
+    dice = torch.Generator().manual_seed(0)
+    sum((part * torch.randn(part.shape, generator=dice)).sum() for part in outputs).backward()
+    return outputs + [parameter.grad for parameter in model.module.parameters()]
+
+
+def assert_compiled_as_torch(model, batch):
+    assert model._recorded is not None
+    compiled = outputs_and_gradients(model, batch)
+    model._recorded = None
+    for found, expected in zip(compiled, outputs_and_gradients(model, batch), strict=True):
+        assert expected.abs().max() > 1e-3
+        torch.testing.assert_close(found, expected, rtol=1e-3, atol=2e-3)
+
+
+@pytest.mark.parametrize("plan", PLANS, ids=str)
+@pytest.mark.parametrize("size", [1, 3, 37])
+def test_the_kernels_give_torchs_outputs_and_gradients(plan, size):
+    assert_compiled_as_torch(model_of(plan), positions(TABLES[::-1], size))
+
+
+@pytest.mark.parametrize("plan", PLANS, ids=str)
+def test_play_gives_what_training_does_whatever_the_batch(plan):
+    batch, model = positions(TABLES, 150), model_of(plan)
+    network = pickle.loads(pickle.dumps(OwnNetwork(plan, lively(plan))))
+    played = network(batch, beliefs=True)
+    for found, expected in zip(played, model(model.encode(batch), True)[0], strict=True):
+        np.testing.assert_allclose(found, expected.detach(), rtol=1e-4, atol=1e-4)
+    for row in (0, 77, 149):
+        alone = network.predict(batch.observations[row : row + 1], batch.masks[row : row + 1])
+        assert np.array_equal(alone.logits[0], played.logits[row])
+        assert alone.values[0] == played.values[row]
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+def test_all_suits_are_treated_alike(name):
+    batch, order, plan = positions(Rules(5)), [2, 0, 3, 1], Blueprint(name, 32, 2)
+    renamed = batch.observations.copy()
+    for key, part in observation.split(batch.observations).items():
+        if key in ("hand", "trick", "top_card", "discards", "led_suit"):
+            part = part.reshape(batch.size, 4, -1)[:, order]
+        elif key in ("known", "voids", "last_played"):
+            part = part.reshape(batch.size, 12, 4, -1)[:, :, order]
+        renamed[:, observation.SLICES[key]] = part.reshape(batch.size, -1)
+    network, everything = OwnNetwork(plan, lively(plan)), np.ones((batch.size, 53), np.int8)
+    logits, values, _ = network.predict(batch.observations, everything)
+    renamed_logits, renamed_values, _ = network.predict(renamed, everything)
+    expected = logits[:, :52].reshape(-1, 4, 13)[:, order].reshape(-1, 52)
+    np.testing.assert_allclose(renamed_logits[:, :52], expected, atol=1e-3)
+    np.testing.assert_allclose(renamed_values, values, atol=1e-4)
+
+
+def test_beliefs_name_only_seats_that_hold_cards_and_know_where_cards_are():
+    batch = positions(Rules(6), 256, moves=70)
+    beliefs = torch.tensor(load_bot("champion").network(batch, beliefs=True).beliefs).softmax(2)
+    parts = observation.split(batch.observations)
+    others = parts["in_game"] * (np.arange(12) > 0)
+    assert parts["got_away"].any()
+    assert not (beliefs.numpy() * (1 - others[:, None])).any()
+    unseen = parts["hand"] + parts["trick"] + parts["discards"] + parts["known"].sum(1) == 0
+    void = np.repeat(parts["voids"][:, 1], 13, axis=1) > 0
+    next_seat = beliefs[:, :, 1].numpy()
+    assert next_seat[unseen & void].mean() < 0.25 * next_seat[unseen & ~void].mean()
+
+
+def test_many_threads_may_ask_at_once():
+    batch, network = positions(Rules(5), size=16), load_bot("champion").network
+    expected = network(batch).logits
+    with ThreadPoolExecutor(64) as threads:
+        for found in threads.map(network, [batch] * 1000):
+            np.testing.assert_array_equal(found.logits, expected)
+
+
+def test_masks_must_match_the_observations():
+    batch = positions(Rules(), size=8)
+    with pytest.raises(BhabhiError, match=r"1 observations need masks of shape \(1, 53\)"):
+        load_bot("champion").predict(batch.observations[:1], batch.masks)
+    with pytest.raises(BhabhiError, match="expected observations of shape"):
+        features(batch.observations[:, :-1])
+
+
+class Plain(nn.Module):
+    """Has every operation that the kernels offer a user's module."""
+
+    def __init__(self, twist=False):
+        super().__init__()
+        self.body = nn.Sequential(nn.Linear(observation.SIZE, 24), nn.ReLU(inplace=True))
+        self.token, self.gate = nn.Linear(6, 10), nn.Linear(6, 10, bias=False)
+        self.policy, self.value = nn.Linear(50, 53), nn.Linear(10, 1)
+        self.twist = torch.tanh if twist else torch.relu
+
+    def forward(self, observations, masks):
+        tokens = self.body(observations.float()).view(-1, 4, 6)
+        mixed = self.twist(self.token(tokens)) * self.gate(tokens) - 0.5 * self.token(tokens)
+        pooled = mixed.mean(1)
+        turned = (mixed.transpose(1, 2) * pooled[:, :, None]).flatten(1)
+        return self.policy(torch.cat([turned, pooled / 2], dim=1)), self.value(pooled).squeeze(-1)
+
+
+def test_a_users_module_can_be_compiled_or_is_told_what_stops_it():
+    settings = {"factory": "mine:Plain", "compile": True}
+    assert_compiled_as_torch(Model(Config(network=settings), Plain, CPU), positions(TABLES, 21))
+    with pytest.raises(BhabhiError, match=r"(?s)kernels cannot run mine:Plain.*tanh.*self\.twist"):
+        Model(Config(network=settings | {"options": {"twist": True}}), Plain, CPU)
+
+
+def test_arrays_of_any_kind_travel_in_one_transfer(monkeypatch):
+    rng, transfers, usual = np.random.default_rng(0), [], torch.Tensor.to
+    arrays = {
+        "odd": rng.integers(9, size=(3, 7), dtype=np.int8),
+        "strided": rng.random((3, 10), np.float32)[:, ::2],
+        "long": np.arange(3),
+        "flags": np.array([True, False, True]),
+    }
+    monkeypatch.setattr(torch.Tensor, "to", lambda *given: transfers.append(1) or usual(*given))
+    moved = in_one_transfer(arrays, CPU)
+    np.testing.assert_equal({name: tensor.numpy() for name, tensor in moved.items()}, arrays)
+    assert len(transfers) == 1

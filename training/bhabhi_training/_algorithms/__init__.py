@@ -1,0 +1,1 @@
+"""The algorithms that ship. Each is one file, on public names alone, to copy and change."""

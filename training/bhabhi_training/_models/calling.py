@@ -1,0 +1,162 @@
+"""How a torch module is given positions, and what it must give back. Ours are no exception."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bhabhi_env import BhabhiError, BotError, Turns
+from bhabhi_env._for_training import Array, imports, interface
+
+Outputs = interface.Outputs
+OBSERVATIONS, MASKS = "observations", "masks"
+_HISTORY = (interface.HISTORY, interface.LENGTHS)
+_SHAPES = {"logits": (53,), "values": (), "beliefs": (52, 12)}  # after the batch's axis
+
+
+class Caller:
+    """With `strict`, as in training, a module must give values, and nothing else is passed over.
+
+    Without, whatever follows its logits is used only if it has the shape of values and beliefs.
+    """
+
+    def __init__(self, module: torch.nn.Module, name: str, strict: bool) -> None:
+        self.module, self.name, self.strict = module, name, strict
+        self.types = (torch.float32, torch.float32)  # of the observation and the mask
+        wanted = _parameters(getattr(module, "_orig_mod", module))  # behind torch.compile
+        # A layer that happens to be called `features` is no encoding.
+        self.encodes = inspect.isroutine(getattr(module, "features", None)) and (
+            strict or MASKS in wanted
+        )
+        self.history = [key for key in _HISTORY if key in wanted]
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.module.parameters(), torch.empty(0)).device
+
+    def encode(self, turns: Turns) -> dict[str, Array]:
+        """The module's inputs by name, each with a row for every position."""
+        moves = interface.public_moves(turns) if self.history else {}
+        found = {key: moves[key] for key in self.history} | {MASKS: turns.masks}
+        if not self.encodes:
+            return found | {OBSERVATIONS: turns.observations}
+        with imports.users_code(f"{self.name}.features failed", BotError):
+            own = self.module.features(turns._detached())  # type: ignore[operator]
+        if not isinstance(own, Mapping):
+            raise BotError(
+                f"{self.name}.features must give a dict of arrays, not {type(own).__name__}"
+            )
+        return found | {key: self._checked(key, array, len(turns)) for key, array in own.items()}
+
+    def __call__(self, tensors: Mapping[str, Any], **options: bool) -> Outputs:
+        """The outputs, before the mask, for what `encode` gave as tensors."""
+        given = {key: x.long() if key in self.history else x for key, x in tensors.items()}
+        count, given[MASKS] = given[MASKS].shape[0], given[MASKS].to(self.types[1])
+        first = []
+        if not self.encodes:
+            first = [given.pop(OBSERVATIONS).to(self.types[0]), given.pop(MASKS)]
+        with imports.users_code(f"{self.name} failed", BotError):
+            found = self.module(*first, **given, **options)
+        return self._outputs(found if isinstance(found, tuple | list) else [found], count)
+
+    def _outputs(self, found: Any, count: Any) -> Outputs:
+        if self.strict and len(found) not in (2, 3):
+            raise BotError(
+                f"{self.name} must return (logits, values) or (logits, values, beliefs), "
+                f"not {', '.join(type(part).__name__ for part in found) or 'nothing'}"
+            )
+        parts = []
+        for (kind, shape), part in zip(_SHAPES.items(), found, strict=False):
+            is_tensor = isinstance(part, Tensor)
+            if not self.strict and kind == "values" and is_tensor and part.shape == (count, 1):
+                part = part[:, 0]
+            fits = is_tensor and part.shape == (count, *shape)
+            if fits and (part.is_floating_point() or not self.strict):
+                parts.append(part.float())
+            elif self.strict or not parts:
+                wanted = str(("batch", *shape)).replace("'", "")
+                given = tuple(part.shape) if is_tensor else type(part).__name__
+                problem = (
+                    f"as floats, not {part.dtype}" if fits else f"of shape {wanted}, not {given}"
+                )
+                raise BotError(f"{self.name} must return {kind} {problem}")
+            else:
+                break
+        return Outputs(*parts)
+
+    def _checked(self, key: str, given: Any, count: int) -> Array:
+        array = np.asarray(given.cpu() if isinstance(given, Tensor) else given)
+        if key == MASKS or array.dtype.kind not in "biuf" or array.shape[:1] != (count,):
+            raise BotError(
+                f"{self.name}.features must give numbers with a row for each of the {count} "
+                f"positions, under any name but 'masks': {key!r} is {array.dtype}, {array.shape}"
+            )
+        return array.astype(np.float32) if array.dtype == np.float64 else array
+
+
+def to_device(arrays: Mapping[str, Array], device: torch.device) -> dict[str, Tensor]:
+    """Tensors that a module may write to. Off the processor they travel in one transfer."""
+    if device.type == "cpu":
+        return {key: torch.tensor(array) for key, array in arrays.items()}
+    return in_one_transfer(arrays, device)
+
+
+def in_one_transfer(arrays: Mapping[str, Array], device: torch.device) -> dict[str, Tensor]:
+    starts = np.cumsum([0, *(-(-array.nbytes // 64) * 64 for array in arrays.values())]).tolist()
+    parcel = np.empty(starts[-1], np.uint8)
+    for start, array in zip(starts, arrays.values(), strict=False):
+        parcel[start : start + array.nbytes].view(array.dtype).reshape(array.shape)[...] = array
+    moved = torch.from_numpy(parcel).to(device)
+    return {
+        key: moved[start : start + array.nbytes]
+        .view(torch.from_numpy(np.empty(0, array.dtype)).dtype)
+        .reshape(array.shape)
+        for start, (key, array) in zip(starts, arrays.items(), strict=False)
+    }
+
+
+def to_numpy(outputs: Outputs) -> Outputs:
+    """Logits and values come back from a GPU together."""
+    logits, values, beliefs = outputs
+    if values is None:
+        return Outputs(logits.cpu().numpy())
+    both = torch.cat([logits, values[:, None]], dim=1).cpu().numpy()
+    return Outputs(both[:, :-1], both[:, -1], None if beliefs is None else beliefs.cpu().numpy())
+
+
+def made(factory: Any, options: Mapping[str, Any], name: str) -> torch.nn.Module:
+    """The module that a user's class or function gives for these options."""
+    if isinstance(factory, torch.nn.Module) or not callable(factory):
+        raise BhabhiError(
+            f"{name} must be a class or a function that makes a torch module, "
+            f"and it is an instance of {type(factory).__name__}"
+        )
+    try:
+        inspect.signature(factory).bind(**options)
+    except TypeError as error:
+        raise BhabhiError(
+            f"the options {dict(options)} do not fit {name}{inspect.signature(factory)}: {error}"
+        ) from None
+    with imports.users_code(f"cannot make the network {name}"):
+        module = factory(**options)
+    if not isinstance(module, torch.nn.Module):
+        raise BhabhiError(f"{name} must make a torch module, not {type(module).__name__}")
+    return module
+
+
+def load_weights(module: torch.nn.Module, weights: Mapping[str, Array], misfit: str) -> None:
+    """`misfit` begins the message if the weights are not this module's."""
+    try:
+        module.load_state_dict({key: torch.tensor(array) for key, array in weights.items()})
+    except RuntimeError as error:
+        details = " ".join(str(error).partition("\n")[2].split())
+        raise BhabhiError(f"{misfit}: {details[:600]}") from None
+
+
+def _parameters(module: Any) -> set[str]:
+    if hasattr(module.forward, "schema"):  # TorchScript, which `inspect` cannot read
+        return {argument.name for argument in module.forward.schema.arguments}
+    return set(inspect.signature(module.forward).parameters)

@@ -1,0 +1,56 @@
+"""metrics.csv: a row for each update. It needs no torch, so that plots need none."""
+
+import csv
+import io
+from collections.abc import Mapping
+from pathlib import Path
+
+from bhabhi_env import BhabhiError
+from bhabhi_env._for_training import write_atomically
+
+FILE = "metrics.csv"
+Row = dict[str, float]
+
+
+class Metrics:
+    """A scalar that an update lacks is an empty cell. A new one adds a column."""
+
+    def __init__(self, folder: Path, last: int) -> None:
+        """`last` is the number of the checkpoint's last update. Rows after that are dropped."""
+        self._path, self._columns = folder / FILE, ["moves", "seconds", "updates"]
+        rows = read(self._path) if self._path.exists() else []
+        self._rewrite([row for row in rows if row.get("updates", last) <= last])
+
+    def add(self, row: Mapping[str, float]) -> None:
+        if row.keys() - set(self._columns):
+            self._rewrite([*read(self._path), dict(row)])
+            return
+        try:
+            with self._path.open("a", encoding="utf-8", newline="") as file:
+                csv.DictWriter(file, self._columns).writerow(_cells(row))
+        except OSError as error:
+            raise BhabhiError(f"cannot write {self._path}: {error.strerror or error}") from error
+
+    def _rewrite(self, rows: list[Row]) -> None:
+        self._columns = list(dict.fromkeys([*self._columns, *(key for row in rows for key in row)]))
+        text = io.StringIO()
+        writer = csv.DictWriter(text, self._columns)
+        writer.writeheader()
+        writer.writerows(map(_cells, rows))
+        write_atomically(self._path, text.getvalue().encode())
+
+
+def read(path: Path) -> list[Row]:
+    """The rows without their empty cells. A last line that a kill cut short is left out."""
+    try:
+        whole = path.read_text("utf-8-sig").rpartition("\n")[0]
+        rows = csv.DictReader(whole.splitlines())
+        return [{key: float(cell) for key, cell in row.items() if cell} for row in rows]
+    except (ValueError, TypeError, csv.Error) as error:
+        raise BhabhiError(
+            f"{path} is no longer as the run wrote it ({error}): restore it, or move it away"
+        ) from None
+
+
+def _cells(row: Mapping[str, float]) -> dict[str, str]:
+    return {key: str(int(x)) if x == int(x) else f"{x:.7g}" for key, x in row.items()}

@@ -1,0 +1,47 @@
+"""A worker process. It plays and learns in step with its hub, and writes nothing."""
+
+import contextlib
+import pickle
+import traceback
+
+import torch
+
+from bhabhi_env import BhabhiError
+from bhabhi_training._run.cluster import Cluster
+from bhabhi_training._run.ranks import Ranks
+from bhabhi_training._run.team import HubGone, Team
+from bhabhi_training._train.loop import Run
+from bhabhi_training._train.scribe import Tally
+
+
+def work(team: Team) -> None:
+    torch.set_num_threads(1)
+    orders = team.meet(b"", b"".join)
+    try:
+        config, parts, device, tensors, plan = pickle.loads(orders)  # from our own hub, by its pipe
+    except Exception as error:
+        raise BhabhiError(
+            f"a worker process cannot load your code ({type(error).__name__}: {error}). Put it in "
+            "a module that can be imported, or set threads = 1"
+        ) from None
+    cluster = Cluster(Ranks(alone=True), team, device)
+    with parts.learner(config, cluster, tensors, plan) as learner:
+        Run(learner, Tally(**plan["run"])).loop(lambda: False)
+
+
+def main() -> None:
+    team = Team.joined()
+    with contextlib.suppress(HubGone):
+        try:
+            work(team)
+        except (BhabhiError, FloatingPointError) as error:
+            team.fail(error)
+        except Exception:
+            team.fail(
+                BhabhiError(f"worker {team.member} failed:\n{traceback.format_exc().rstrip()}")
+            )
+    team.close()
+
+
+if __name__ == "__main__":
+    main()
