@@ -1,4 +1,4 @@
-"""A real Chromium for tests, and a server on loopback for it to visit."""
+"""Real browsers for tests, and a server on loopback for them to visit."""
 
 import contextlib
 import os
@@ -19,6 +19,14 @@ _WINDOWS_APPS = (
     "Google/Chrome/Application/chrome.exe",
     "Microsoft/Edge/Application/msedge.exe",
 )
+_FIREFOX_PREFERENCES = {
+    "ui.prefersReducedMotion": 1,
+    # No background traffic. Playwright itself switches off updates and reports.
+    "dom.push.connection.enabled": False,
+    "network.captive-portal-service.enabled": False,
+    "network.dns.disabled": True,
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
+}
 
 
 def find_chromium():
@@ -34,7 +42,7 @@ def find_chromium():
 
 
 @contextlib.contextmanager
-def chromium():
+def chromium(**options):
     """A headless Playwright `Browser`. Without one the test is skipped, or fails if CI=true."""
     from playwright.sync_api import sync_playwright
 
@@ -43,11 +51,35 @@ def chromium():
         if not Path(path).is_file():
             give_up = pytest.fail if os.environ.get("CI", "").lower() == "true" else pytest.skip
             give_up(f"no browser found: install Chromium or Chrome, or set {SETTING} to its path")
-        browser = playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        browser = playwright.chromium.launch(
+            executable_path=path, args=["--disable-gpu"], **options
+        )
         try:
             yield browser
         finally:
             browser.close()
+
+
+@contextlib.contextmanager
+def firefox(**options):
+    """The installed Firefox, over WebDriver BiDi. The test is skipped if it cannot be driven."""
+    from playwright.sync_api import Error, sync_playwright
+
+    path = shutil.which("firefox") or shutil.which("firefox-esr") or pytest.skip("no Firefox")
+    options |= {"executable_path": path, "firefox_user_prefs": _FIREFOX_PREFERENCES}
+    with (
+        sync_playwright() as playwright,
+        contextlib.closing(playwright.firefox.launch(channel="moz-firefox", **options)) as browser,
+    ):
+        try:
+            browser.new_page().close()
+        except Error as error:
+            if "unknown command" not in error.message:
+                raise
+            pytest.skip(
+                f"this Playwright is too new for Firefox {browser.version}: {error.message}"
+            )
+        yield browser
 
 
 @contextlib.contextmanager

@@ -6,20 +6,40 @@ import json
 from fastapi import FastAPI
 from websockets.sync.client import connect
 
-from bhabhi_env import load_bot
+from bhabhi_env import Game, load_bot
 from bhabhi_env._cli.serve import compile_kernels
-from bhabhi_env._web.table import mount
+from bhabhi_env._web.table import match, mount
 from bhabhi_env._web.table.limits import Limits
 from browser import serving
+from faulty_line import Line
 
 PATIENCE = 60  # seconds; only a failing test waits so long
+SHORT = ["2H", "3H", "4H 2C", "5H"]  # a game of one trick, which seat 2 loses
+# Leading the heart gets seat 0 away for certain. The club is picked up again, and loses.
+THROWN = {
+    "format": 1,
+    "rules": {"preset": "thulla", "players": 2},
+    "hands": [["2H", "AC"], ["KH", "3D"]],
+    "leader": 0,
+    "moves": ["AC", "3D", "2H", "KH"],
+}
+
+
+def deal_always(monkeypatch, hands, leader=0):
+    dealt = [hand.split() for hand in hands]
+    monkeypatch.setattr(match, "Game", lambda rules, seed: Game(rules, seed, dealt, leader))
 
 
 def table_app(bot="counter", rules=None, seed=1, **limits):
-    """Tests play faster than any person, so the rate is free unless a test sets it."""
+    """Tests play faster than any person, and may be held up for longer than any line.
+
+    So the rate is free and the page is patient, unless a test sets a limit: `None` is the usual.
+    """
     compile_kernels(load_bot(bot))  # or else the first deal may outlast the page's patience
     app = FastAPI()
-    mount(app, bot, rules, seed, limits=Limits(**({"message_burst": 10_000} | limits)))
+    limits = {"message_burst": 10_000, "silence_seconds": PATIENCE} | limits
+    chosen = {name: limit for name, limit in limits.items() if limit is not None}
+    mount(app, bot, rules, seed, limits=Limits(**chosen))
     return app
 
 
@@ -58,6 +78,10 @@ class Client:
         game = self.last["game"]
         self.send("move", turn=game["turn"], move=move or game["legal"][-1])
 
+    def link(self, way):
+        """The room's address, straight to a `Table` or through a `Line`."""
+        return f"{way.address}/?room={self.seat['room']}"
+
     @property
     def seat(self):
         """What a `resume` message needs."""
@@ -73,6 +97,12 @@ class Table:
         socket = connect(address, proxy=None, max_queue=None, close_timeout=1, **options)
         return Client(self._stack.enter_context(socket))
 
+    def line(self):
+        return self._stack.enter_context(contextlib.closing(Line(self.address)))
+
+    def match(self, client):
+        return self.hall.rooms[client.seat["room"]].match
+
     def create(self, name="Ann", deal=False, **settings):
         host = self.connect()
         host.send("create", name=name, deal=deal, settings={"pace": "instant"} | settings)
@@ -86,9 +116,9 @@ class Table:
         host.catch_up()
         return guest
 
-    def resume(self, client):
+    def resume(self, client, **fields):
         again = self.connect()
-        again.send("resume", **client.seat)
+        again.send("resume", **client.seat, **fields)
         again.until("room")
         return again
 
@@ -102,9 +132,9 @@ class Table:
 
 
 @contextlib.contextmanager
-def open_table(*arguments, **options):
+def open_table(*arguments, port=0, **options):
     app = table_app(*arguments, **options)
-    with serving(app) as address, contextlib.ExitStack() as stack:
+    with serving(app, port) as address, contextlib.ExitStack() as stack:
         yield Table(app, address, stack)
 
 

@@ -1,25 +1,28 @@
 """The table's page in a browser, as a person who looks at it or listens to it."""
 
+import contextlib
 import json
 import re
-from pathlib import Path
 
 from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
 
 from bhabhi_env import cards
 
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 WCAG_22_AA = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
 CARDS = {cards.name(card): card for card in range(52)}
+_NO_SOCKET = "establish a connection to the server at ws:"  # Firefox's own note of a cut line
 
 # Keeps what is added to the live region, as a screen reader would hear it, and what is spoken.
 _LISTEN = """
 window.heard = [];
 window.spoken = [];
-window.speechSynthesis.speak = ({ text, rate }) => spoken.push({ text, rate });
+window.speechSynthesis.speak = ({ text, rate }) => spoken.push({ text, rate, during: event?.type });
 new MutationObserver((changes) => {
   for (const { target, addedNodes } of changes) {
-    if (!target.closest?.("[aria-live]")) continue;
+    const reachable = document.querySelector(":modal")?.contains(target) ?? true;
+    if (!target.closest?.("[aria-live]") || !reachable) continue;
     heard.push(...[...addedNodes].map((node) => node.textContent));
   }
 }).observe(document, { childList: true, subtree: true });
@@ -31,20 +34,25 @@ _HEAR = """async () => {
 }"""
 _VIOLATIONS = """async (options) => (await axe.run(options)).violations.flatMap(
   (rule) => rule.nodes.map((node) => `${rule.id} ${node.target} ${node.failureSummary}`))"""
+expect.set_options(timeout=60_000)
 
 
 class Visitor:
     """One browser profile with one page. Script errors and foreign requests go to `faults`."""
 
-    def __init__(self, browser, address, size=DESKTOP, motion="reduce"):
-        self.page = page = browser.new_page(viewport=size, reduced_motion=motion)
-        self.faults, self.unread = [], []
+    def __init__(self, browser, downloads, address, size=DESKTOP, motion="reduce", clock=False):
+        # Firefox cannot be told this page by page, and always has reduced motion.
+        media = {"reduced_motion": motion} if browser.browser_type.name == "chromium" else {}
+        self.page = page = browser.new_page(viewport=size, **media)
+        self.faults, self.unread, self._downloads = [], [], downloads
         site = re.match("http://[^/]+", address)[0]
         page.set_default_timeout(60_000)
         page.add_init_script(_LISTEN)
-        page.on("pageerror", self.faults.append)
+        page.on("pageerror", lambda error: _NO_SOCKET in error.message or self.faults.append(error))
         page.on("console", lambda line: "Policy" in line.text and self.faults.append(line.text))
         page.on("request", lambda sent: site in sent.url or self.faults.append(sent.url))
+        if clock:
+            page.clock.install()
         page.goto(address)
 
     def button(self, name):
@@ -64,13 +72,36 @@ class Visitor:
         for option, value in (choices | {"pace": pace}).items():
             self.page.select_option(f"[name={option}]", str(value))
 
+    def join(self, name):
+        self.page.fill("#guest-name", name)
+        self.button("Join").click()
+        expect(self.button("Leave")).to_be_visible()
+        return self
+
+    def leave(self):
+        self.button("Leave").click()
+        self.button("Leave the table").click()
+        expect(self.page.locator("#home")).to_be_visible()
+
+    def back(self):
+        self.page.evaluate("history.back()")
+
+    def hand(self):
+        return self.page.locator("#hand .name").all_text_contents()
+
     def click_a_card(self):
         self.page.locator("#hand [aria-disabled=false]").last.click()
 
     def download(self, press):
-        with self.page.expect_download() as download:
-            press()
-        return json.loads(Path(download.value.path()).read_text())
+        """The record that `press` saves. Firefox reports no download, so the folder is watched."""
+        before = set(self._downloads.iterdir())
+        press()
+        for _ in range(1_200):
+            for path in set(self._downloads.iterdir()) - before:
+                with contextlib.suppress(OSError, ValueError):  # still being written
+                    return json.loads(path.read_text("utf-8"))
+            self.page.wait_for_timeout(50)
+        raise AssertionError("nothing was downloaded")
 
     def check_access(self):
         """No violation that axe-core can find, and no need to scroll sideways."""

@@ -8,16 +8,7 @@ from fastapi.testclient import TestClient
 from bhabhi_env import load_bot
 from bhabhi_env._cli import main
 from bhabhi_env._search.review import Reviewer, seat_names
-from table_client import table_app
-
-# Leading the heart gets seat 0 away for certain. The club is picked up again, and loses.
-THROWN = {
-    "format": 1,
-    "rules": {"preset": "thulla", "players": 2},
-    "hands": [["2H", "AC"], ["KH", "3D"]],
-    "leader": 0,
-    "moves": ["AC", "3D", "2H", "KH"],
-}
+from table_client import THROWN, table_app
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +61,9 @@ def test_the_viewer_and_the_terminal_agree_on_a_record_from_eval(client, tmp_pat
     (game,) = reviewed(capsys, path, "--game", "2")
     record = json.loads(path.read_text().splitlines()[1])
     replay, *grades, worst = map(json.loads, client.post("/table/review", json=record).iter_lines())
+    for grade in grades:  # with three players a reward is 1/2, or -1 for the loser
+        losing = {move: (0.5 - value) / 1.5 for move, value in grade["values"].items()}
+        assert grade.pop("outlooks") == pytest.approx({k: max(v, 0) for k, v in losing.items()})
     assert grades == [{"type": "grade", **grade} for grade in game["moves"]] != []
     assert worst["all"] == game["costliest"]
     assert replay["names"] == game["seats"] == ["counter (seat 0)", "tips", "counter (seat 2)"]

@@ -1,4 +1,4 @@
-"""Whole games in a real Chromium."""
+"""Whole games in a real browser."""
 
 import json
 import re
@@ -10,34 +10,13 @@ from bhabhi_env import Game, Rules, cards
 from bhabhi_env._base.options import OPTIONS
 from bhabhi_env._cli import main
 from bhabhi_env._web.table import match
-from browser import chromium, serving
+from browser import serving
 from table_client import table_app
-from table_page import DESKTOP, PHONE, Listener, Visitor, named_cards
+from table_page import DESKTOP, PHONE, Listener, named_cards
 
 MY_MOVE = "Your turn|The game is over"
 MARKUP = "<img src=x> &amp;"
 TO_A_PERSON = f"Your turn|{MARKUP}'s turn"
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def visit(browser):
-    visitors = []
-
-    def visit(*arguments, **options):
-        visitors.append(Visitor(browser, *arguments, **options))
-        return visitors[-1]
-
-    yield visit
-    for visitor in visitors:
-        visitor.page.close()
-        assert visitor.faults == []
 
 
 def test_alone_with_the_mouse_then_a_review(visit):
@@ -200,7 +179,7 @@ def test_speech_replaces_the_live_region_and_follows_the_arrow_keys(visit):
         assert {line["rate"] for line in spoken} == {2}
         assert me.page.evaluate("heard") == []
         me.page.evaluate("speechSynthesis.cancel = () => spoken.splice(0); 0")
-        me.button("Leave").dispatch_event("click")
+        me.leave()
         assert me.page.evaluate("spoken") == []
 
 
@@ -237,16 +216,16 @@ def test_a_file_from_eval_opens_in_the_viewer(visit, tmp_path, capsys):
         me = visit(address)
         me.page.set_input_files("#record-file", path)
         me.hear("Every move is graded")
-        me.page.get_by_label("Game", exact=False).last.fill("4")
-        me.page.keyboard.press("Enter")
+        me.page.locator("#game-number").select_text()
+        me.page.keyboard.type("4\n")
         assert me.hear() == "Cannot review games.jsonl, line 4: a record is JSON, and this is not."
-        me.page.fill("#game-number", "2")
-        me.page.keyboard.press("Enter")
+        me.page.locator("#game-number").select_text()
+        me.page.keyboard.type("2\n")
         me.hear("Every move is graded")
         listed = me.page.locator("#costliest button").all_inner_texts()
         assert [int(re.search(r"Move (\d+)", text)[1]) for text in listed] == report["costliest"]
         me.page.locator("#costliest button").first.click()
-        assert re.match(rf"Move {report['costliest'][0]}\. .* it cost", me.hear())
+        assert re.match(rf"Move {report['costliest'][0]}\. .*: it .* chance of losing", me.hear())
         me.check_access()
 
 
@@ -292,7 +271,7 @@ def test_every_screen_meets_wcag(visit, monkeypatch, size):
         me.check_access()
         me.button("Review").click()
         me.hear("Every move is graded")
-        expect(me.page.locator("#verdict")).to_be_in_viewport()
+        expect(me.page.locator("#worst")).to_be_in_viewport()
         me.check_access()
 
         me.page.evaluate("localStorage.clear()")

@@ -95,6 +95,8 @@ def test_only_the_host_is_in_charge(table):
     assert guest.refused("deal")["code"] == "not_host"
     assert guest.refused("configure", settings={"timer": 5})["code"] == "not_host"
     assert guest.refused("hand_over", player=host.last["seated"]["id"])["code"] == "not_host"
+    assert guest.refused("remove", player=host.last["seated"]["id"])["code"] == "not_host"
+    assert host.refused("remove", player=host.last["seated"]["id"])["code"] == "stale"
     assert host.refused("hand_over", player=guest.last["seated"]["id"])["code"] == "present"
     host.send("deal")
     assert host.refused("deal")["code"] == "playing"
@@ -158,8 +160,8 @@ def test_a_dropped_player_returns_to_the_same_seat_and_game(table):
     host, guest = table.dealt_to_two(players=2)
     guest.socket.close()
     assert host.until("room")["news"] == "Ben lost the connection."
-    back = table.resume(guest)
-    assert back.until("game") == guest.last["game"] | {"events": []}
+    back, past = table.resume(guest, seen=0), {"log": [], "last_trick": None, "missed": None}
+    assert back.until("game") == guest.last["game"] | {"events": [], "past": past}
     assert host.until("room")["news"] == "Ben is back."
     newest = table.resume(guest)
     assert back.until("closed")["code"] == "elsewhere"
@@ -255,7 +257,8 @@ def test_a_slow_bot_holds_up_nobody():
 
 
 @pytest.mark.parametrize(
-    "name", ["", "  ", "\u200d", "x" * 21, "a\x00b", "\u202eevil", "YOU", "aNN"]
+    "name",
+    ["", "  ", "\u200d", "x" * 21, "a\x00b", "\u202eevil", "YOU", "you\u200e", "aNN", "A\u200fnn"],
 )
 def test_a_bad_name_is_refused(table, name):
     room = table.create("Ann").seat["room"]
@@ -264,10 +267,10 @@ def test_a_bad_name_is_refused(table, name):
 
 def test_names_are_kept_as_typed_and_no_bot_shares_one(table):
     host = table.create(" <b>Chai</b>  & ")
-    table.join(host, "ਨੂਰ نور")
+    table.join(host, "\u202bਨੂਰ نور\u200f\u202c")
     table.join(host, "chai")
     names = [chair["name"] for chair in host.last["room"]["chairs"]]
-    assert names == ["<b>Chai</b> &", "ਨੂਰ نور", "chai", "Jalebi"]
+    assert names == ["<b>Chai</b> &", "ਨੂਰ نور\u200f", "chai", "Jalebi"]
     assert host.refused("configure", settings={"players": 2})["code"] == "full"
 
 

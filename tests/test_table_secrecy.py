@@ -13,8 +13,10 @@ from table_client import open_table, play_out
 SEED = 987_654_321
 GAME_KEYS = {
     *("type", "turn", "events", "seat", "hand", "legal", "why", "trick", "counts", "discards"),
-    *("places", "to_move", "prompt", "seconds"),
+    *("places", "to_move", "prompt", "seconds", "past", "take", "skip"),
 }
+# The numbers that a seat may be told while counts are hidden.
+OWN_OR_SEEN = r"(up|hold|took your|You took \w+'s) \d+ card|\d+\w\w place"
 HIDING = [
     {},
     {"show_counts": False},
@@ -53,6 +55,7 @@ def test_traffic_holds_only_what_the_seat_may_know(preset, hiding):
         for text in during:
             assert str(SEED) not in text
             assert other.seat["token"] not in text
+            assert person is people[0] or people[0].last["room"]["deed"] not in text
             message = json.loads(text)
             if message["type"] != "game":
                 assert cards_in(text) <= {cards.parse("AS")}  # named in the rules
@@ -69,9 +72,54 @@ def test_traffic_holds_only_what_the_seat_may_know(preset, hiding):
                 others = {count for at, count in enumerate(message["counts"]) if at != seat}
                 assert others <= {None, 0}
                 told = " ".join(event["text"] for event in message["events"])
-                assert not re.search(r"\d", re.sub(r"(up|hold) \d+ cards|\d+\w\w place", "", told))
+                assert not re.search(r"\d", re.sub(OWN_OR_SEEN, "", f"{told} {message['prompt']}"))
+                assert not re.search(r"\d", message["take"] or "")
         assert turns == list(range(len(record["moves"])))
         assert json.loads(last)["record"] == record
+
+
+@pytest.mark.parametrize("hiding", [HIDING[0], HIDING[-1]], ids=["open", "hidden"])
+def test_a_restored_log_is_what_the_seat_was_told_and_no_more(hiding):
+    """Everyone connects afresh after every move, in a game in which hands are taken."""
+    with open_table(seed=SEED) as table:
+        people = [table.create(preset="punjab", players=4, **hiding)]
+        people += [table.join(people[0], name) for name in ("Ben", "Cy", "Di")]
+        people[0].send("deal")
+        told = [[] for _ in people]
+        for person in people:
+            person.until("game")
+        for _ in range(16):
+            next(one for one in people if one.last["game"]["legal"]).move()
+            for at, person in enumerate(people):
+                told[at] += person.until("game")["events"]
+            for at, person in enumerate(people):
+                people[at] = table.resume(person)
+                game = people[at].until("game")
+                past, view = game["past"], table.match(person)._game.view(game["seat"])
+                assert [line["text"] for line in past["log"]] == [one["text"] for one in told[at]]
+                assert past["last_trick"] in (None, *told[at])
+                seen = {*view.hand, *(move for _, move in view.history), view.drawn}
+                assert cards_in(json.dumps(past)) <= seen
+            if "record" in game:
+                break
+        assert any(event["kind"] == "take" for event in told[0])
+
+
+def test_a_name_brings_back_the_tally_and_never_the_cards():
+    with open_table() as table:
+        host, guest = table.dealt_to_two(players=2)
+        guest.send("leave")
+        guest.until("closed")
+        namesake = table.join(host, "Ben")
+        assert namesake.last["seated"]["id"] == guest.last["seated"]["id"]
+        for visitor in (namesake, table.resume(namesake)):
+            assert not visitor.last["room"]["dealt_in"]
+        for kind, fields in [("hint", {}), ("move", {"move": "AS"})]:
+            assert visitor.refused(kind, turn=0, **fields)["code"] in ("not_playing", "no_hints")
+        play_out(host)
+        visitor.catch_up()
+        namesake.until("closed")
+        assert "game" not in namesake.last | visitor.last
 
 
 def opening_traffic(monkeypatch, others, **settings):
@@ -90,7 +138,8 @@ def opening_traffic(monkeypatch, others, **settings):
         host.catch_up()
         again = table.resume(host)
         again.catch_up()
-        return [text for text in host.traffic + again.traffic if '"seated"' not in text]
+        traffic = [text for text in host.traffic + again.traffic if '"seated"' not in text]
+        return [text.replace(host.last["room"]["deed"], "") for text in traffic]
 
 
 def test_a_hidden_opener_leaves_no_trace(monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 
 from bhabhi_env import Game, Rules, cards
 from bhabhi_env._base.options import OPTIONS, PRESETS
-from bhabhi_env._web.table.events import events_between
+from bhabhi_env._web.table.events import Narrator
 from bhabhi_env._web.table.rulebook import plainly, rules_in_words
 from bhabhi_env._web.table.words import whose_turn, why_not
 
@@ -17,10 +17,11 @@ NEWER = {"opening_lead": "any", "draw_from": "all"}
 def told(hands, moves, **options):
     """What Ann is told of the last move."""
     game = Game(Rules(len(hands), **options), 0, [hand.split() for hand in hands], leader=0)
+    narrator = Narrator(game.view(0), NAMES)
     for move in moves.split():
-        before = game.view(0)
         game.play(move)
-    return " ".join(event["text"] for event in events_between(before, game.view(0), NAMES))
+        events = narrator.tell(game.view(0))
+    return " ".join(event["text"] for event in events)
 
 
 @pytest.mark.parametrize(
@@ -31,7 +32,23 @@ def told(hands, moves, **options):
             "9H 4D",
             {},
             "Ben played the four of diamonds. Tochoo! "
-            "You picked up 2 cards: nine of hearts and four of diamonds.",
+            "You picked up 2 cards: nine of hearts and four of diamonds. Ben had no hearts, "
+            "so played a tochoo. The highest of the hearts then picks up: your nine.",
+        ),
+        (
+            ["9H 2C", "4D 3C 5D", "5H"],
+            "9H 4D 9H 5D",
+            {},
+            "Ben played the five of diamonds. Tochoo! "
+            "You picked up 2 cards: nine of hearts and five of diamonds.",
+        ),
+        (
+            ["9H", "4H"],
+            "9H 4H",
+            {},
+            "Ben played the four of hearts. You took the trick, and it is discarded. Everyone ran "
+            "out of cards on this trick, and your card was on top, which loses. Ben got away, in "
+            "1st place. You are the Bhabhi.",
         ),
         (
             ["9H", "KH 3C", "5H"],
@@ -50,14 +67,15 @@ def told(hands, moves, **options):
             ["9H", "4D 3C", "5H"],
             "take",
             {"take_hand": True},
-            "You took Ben's hand. Clubs: three. Diamonds: four. Ben got away, in 1st place.",
+            "You took Ben's 2 cards. Clubs: three. Diamonds: four. Ben got away, in 1st place.",
         ),
         (
             ["9H", "4D 3C"],
             "9H 4D",
             {"shootout": True},
             "Ben played the four of diamonds. Tochoo! You picked up 2 cards: nine of hearts and "
-            "four of diamonds. Ben got away, in 1st place. You are the Bhabhi.",
+            "four of diamonds. Shootout: with two players left, your last card was led and met a "
+            "tochoo, which loses at once. Ben got away, in 1st place. You are the Bhabhi.",
         ),
         (
             ["9H 2C", "4H", "5H"],
@@ -81,16 +99,15 @@ def test_events_and_reasons_agree_with_the_engine(preset, players, options):
     """The events alone keep every count and name each leader."""
     dice, names = random.Random(players), [f"P{seat}" for seat in range(players)]
     game = Game(Rules.preset(preset, players=players, **options), seed=players)
-    counts, places = list(game.view(0).counts), []
+    counts, places, narrator = list(game.view(0).counts), [], Narrator(game.view(0), names)
     while not game.over:
         view = game.view(game.to_move)
         reasons = {move: why_not(view, move) for move in range(53)}
         assert [move for move in reasons if reasons[move] is None] == game.legal_moves()
         assert len({reasons[card] for card in view.hand} - {None}) <= 1
         assert whose_turn(view, names).startswith("Your turn")
-        before = game.view(0)
         game.play(dice.choice(game.legal_moves()))
-        for event in events_between(before, game.view(0), names):
+        for event in narrator.tell(game.view(0)):
             kind, seat = event["kind"], event.get("seat")
             if kind == "take":
                 counts[seat], counts[event["giver"]] = counts[seat] + counts[event["giver"]], 0

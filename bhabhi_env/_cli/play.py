@@ -54,9 +54,10 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _play(game: Game, seat: int, names: Sequence[str], opponent: Bot, unweakened: Bot) -> None:
-    view = game.view(seat)
-    print(events.dealt(view)["text"])
+    narrator = events.Narrator(game.view(seat), names)
+    print(events.dealt(narrator.view)["text"])
     while (mover := game.to_move) is not None:
+        view = narrator.view
         move = _ask(view, names, unweakened) if mover == seat else opponent.choose(game.view(mover))
         if move is None:
             print("You left the game.")
@@ -65,8 +66,7 @@ def _play(game: Game, seat: int, names: Sequence[str], opponent: Bot, unweakened
             game.play(move)
         except IllegalMove as error:
             raise BotError(f"bot {opponent.name!r} made an illegal move: {error}") from None
-        before, view = view, game.view(seat)
-        print(" ".join(event["text"] for event in events.events_between(before, view, names)))
+        print(" ".join(event["text"] for event in narrator.tell(game.view(seat))))
     order = ("You" if place == seat else names[place] for place in game.places)
     print(f"\nFinishing order: {', '.join(order)}.")
 

@@ -9,24 +9,42 @@ from typing import Any
 
 from bhabhi_env import cards
 from bhabhi_env._game.view import Moves, View
-from bhabhi_env._web.table.words import hand_in_words, listed, ordinal
+from bhabhi_env._web.table.words import counted, hand_in_words, listed, ordinal
 
 Event = dict[str, Any]  # `kind` and `text`, and what the page needs to animate it
 
 
 def dealt(view: View) -> Event:
-    text = f"New game. You hold {len(view.hand)} cards. {hand_in_words(view.hand)}"
+    text = f"New game. You hold {counted(len(view.hand), 'card')}. {hand_in_words(view.hand)}"
     return {"kind": "deal", "text": text}
 
 
-def events_between(
-    before: View, after: View, names: Sequence[str], personal: bool = True
-) -> list[Event]:
-    """The events of the one move that led from `before` to `after`.
+class Narrator:
+    """Tells a game to one seat, move by move. It explains the first pick-up, and the seat's own.
 
     With `personal` the viewer is "you", and learns the cards of a hand that it takes.
     """
-    return list(_Telling(before, after, names, after.seat if personal else None).events())
+
+    def __init__(self, view: View, names: Sequence[str], personal: bool = True) -> None:
+        self.view, self._names, self._you = view, names, view.seat if personal else None
+        self._pickers: set[int] = set()
+
+    def tell(self, after: View, by: str | None = None) -> list[Event]:
+        """The events of the one move that led to `after`.
+
+        `by` is "bot" or "timer" for a move that was made in a person's place.
+        """
+        events = []
+        for event in _Telling(self.view, after, self._names, self._you, by).events():
+            if event["kind"] == "why":
+                picker = event["seat"]
+                first = not self._pickers or (picker == self._you and picker not in self._pickers)
+                self._pickers.add(picker)
+                if not first:
+                    continue
+            events.append(event)
+        self.view = after
+        return events
 
 
 def top_position(trick: Moves) -> int:
@@ -54,8 +72,10 @@ def is_waived(view: View) -> bool:
 
 
 class _Telling:
-    def __init__(self, before: View, after: View, names: Sequence[str], you: int | None) -> None:
-        self.before, self.after, self.names, self.you = before, after, names, you
+    def __init__(
+        self, before: View, after: View, names: Sequence[str], you: int | None, by: str | None
+    ) -> None:
+        self.before, self.after, self.names, self.you, self.by = before, after, names, you, by
         self.seat, self.move = after._history[-2:]
 
     def events(self) -> Iterator[Event]:
@@ -65,8 +85,8 @@ class _Telling:
         else:
             trick = (*self.before.trick, (self.seat, self.move))
             yield self._play(trick)
-            if not after.trick and (settled := self._settled(trick)):
-                yield settled
+            if not after.trick:
+                yield from self._settled(trick)
         yield from self._places()
         if after.drawn is not None:
             drawer = int(after._public["to_move"])
@@ -76,27 +96,65 @@ class _Telling:
     def _play(self, trick: Moves) -> Event:
         tochoo = trick_as_json(trick, is_waived(self.before))[-1]["tochoo"]
         verb = "played" if self.before.trick else "led"
-        words = f"{verb} the {cards.name(self.move)}.{' Tochoo!' if tochoo else ''}"
-        return self._event("play", self.seat, words, card=cards.text(self.move), tochoo=tochoo)
+        event = self._moved("play", f"{verb} the {cards.name(self.move)}")
+        event["text"] += " Tochoo!" * tochoo
+        return event | {"card": cards.text(self.move), "tochoo": tochoo}
 
     def _take(self) -> Event:
         giver = self.after.places[len(self.before.places)]
-        words = "took your hand." if giver == self.you else f"took {self.names[giver]}'s hand."
-        if self.seat == self.you:
-            gained = Counter(self.after.hand) - Counter(self.before.hand)
-            words += f" {hand_in_words(list(gained.elements()))}"
-        return self._event("take", self.seat, words, giver=giver)
+        gained = list((Counter(self.after.hand) - Counter(self.before.hand)).elements())
+        mine = self.seat == self.you
+        count = len(gained) if mine else self.before.counts[giver]
+        what = "hand" if count is None else counted(count, "card")
+        event = self._moved("take", f"took {self._whose(giver)} {what}")
+        event["text"] += f" {hand_in_words(gained)}" * mine
+        return event | {"giver": giver}
 
-    def _settled(self, trick: Moves) -> Event | None:
-        shown = trick_as_json(trick, is_waived(self.before))
-        top = trick[top_position(trick)][0]
-        if self.after._public["picked_up"]:
+    def _moved(self, kind: str, words: str) -> Event:
+        event = self._event(kind, self.seat, f"{words}.")
+        if self.by == "timer":
+            who = self._subject(self.seat)
+            event["text"] = f"{who} ran out of time. The timer {words}."
+        elif self.by == "bot" and self.seat == self.you:
+            event["text"] = f"A bot {words} for you."
+        return event | ({"by": self.by} if self.by else {})
+
+    def _settled(self, trick: Moves) -> Iterator[Event]:
+        after, shown = self.after, trick_as_json(trick, is_waived(self.before))
+        top, highest = trick[top_position(trick)]
+        lost = after.places[after.rules.players - 1 :] == (top,) and not after._public["stopped"]
+        if after._public["picked_up"]:
             which = listed([cards.name(card) for _, card in trick])
             words = f"picked up {len(trick)} cards{': ' + which if top == self.you else ''}."
-            return self._event("pickup", top, words, trick=shown)
-        if self.after._public["stopped"] and self.after.discards == self.before.discards:
-            return None  # unfinished, and given back
-        return self._event("clean", top, "took the trick, and it is discarded.", trick=shown)
+            yield self._event("pickup", top, words, trick=shown)
+            thrower = next(play["seat"] for play in shown if play["tochoo"])
+            if lost and self._was_shot(top, thrower):
+                text = (
+                    f"Shootout: with two players left, {self._whose(top)} last card was led and "
+                    "met a tochoo, which loses at once."
+                )
+                yield {"kind": "ending", "seat": top, "text": text}
+            else:
+                suit, rank = cards.SUIT_NAMES[highest // 13], cards.RANK_NAMES[highest % 13]
+                text = (
+                    f"{self._subject(thrower)} had no {suit}, so played a tochoo. The highest of "
+                    f"the {suit} then picks up: {self._whose(top)} {rank}."
+                )
+                yield {"kind": "why", "seat": top, "text": text}
+        elif not after._public["stopped"] or after.discards != self.before.discards:
+            yield self._event("clean", top, "took the trick, and it is discarded.", trick=shown)
+            if lost and after.counts[top] == 0:
+                text = (
+                    f"Everyone ran out of cards on this trick, and {self._whose(top)} card was on "
+                    "top, which loses."
+                )
+                yield {"kind": "ending", "seat": top, "text": text}
+
+    def _was_shot(self, loser: int, thrower: int) -> bool:
+        """As far as this seat can tell: it may not be shown either count."""
+        duel = len(self.before.places) == self.after.rules.players - 2
+        last_card = self.before.counts[loser] == 0 or bool(self.after.counts[thrower])
+        return self.after.rules.shootout and duel and last_card
 
     def _places(self) -> Iterator[Event]:
         after, players = self.after, self.after.rules.players
@@ -112,10 +170,15 @@ class _Telling:
                     f"The game was stopped after {after.rules.max_moves:,} moves. "
                     "Those still in are placed by the cards that they hold."
                 )
-                yield {"kind": "stopped", "text": text}
+                yield {"kind": "ending", "text": text}
             loser = after.places[-1]
             yield self._event("over", loser, f"{'are' if loser == self.you else 'is'} the Bhabhi.")
 
     def _event(self, kind: str, seat: int, words: str, **details: Any) -> Event:
-        subject = "You" if seat == self.you else self.names[seat]
-        return {"kind": kind, "seat": seat, "text": f"{subject} {words}", **details}
+        return {"kind": kind, "seat": seat, "text": f"{self._subject(seat)} {words}", **details}
+
+    def _subject(self, seat: int) -> str:
+        return "You" if seat == self.you else self.names[seat]
+
+    def _whose(self, seat: int) -> str:
+        return "your" if seat == self.you else f"{self.names[seat]}'s"

@@ -1,6 +1,7 @@
 """All the rooms of one server: opening them, finding them, and closing the idle ones."""
 
 import asyncio
+import hashlib
 import itertools
 import random
 import secrets
@@ -10,6 +11,8 @@ from bhabhi_env._web.table.house import House
 from bhabhi_env._web.table.messages import Refusal
 from bhabhi_env._web.table.room import Room
 from bhabhi_env._web.table.settings import Settings
+
+_CHECK_DIGITS = 4
 
 
 class Hall:
@@ -21,22 +24,26 @@ class Hall:
         self._prefix = secrets.token_hex(3)  # starts each room's id, so that a restart shows
         self._expiries: dict[str, asyncio.TimerHandle] = {}
 
-    def open(self, settings: Settings) -> Room:
+    def open(self, settings: Settings, deed: str | None = None) -> Room:
+        """A new room. With the `deed` of an earlier one, it is at that one's link."""
+        deed = deed or self._prefix + secrets.token_hex(16)
+        id = _with_check(deed[: len(self._prefix)] + hashlib.sha256(deed.encode()).hexdigest()[:16])
+        if id in self.rooms:
+            return self.rooms[id]
         if len(self.rooms) >= self.limits.rooms:
             self._close_a_deserted_room()
         serial = next(self._serials)
         seeded = self._seed is not None
         dice = random.Random(f"{self._seed} {serial}") if seeded else random.SystemRandom()
-        room = Room(self._prefix + secrets.token_hex(8), self.house, settings, dice)
-        self.rooms[room.id] = room
+        room = self.rooms[id] = Room(id, deed, self.house, settings, dice)
         self._expire(room)
         return room
 
     def find(self, id: str) -> Room:
         if id in self.rooms:
             return self.rooms[id]
-        if len(id) != len(self._prefix) + 16:
-            raise Refusal("gone", "There is no such table. Check that the link is whole.")
+        if not id.isascii() or id != _with_check(id[:-_CHECK_DIGITS]):
+            raise Refusal("wrong_link", "There is no such table. Check that the link is whole.")
         if id.startswith(self._prefix):
             raise Refusal("gone", "This table has closed: everyone left, or it stood idle.")
         raise Refusal("restarted", "The server has restarted, so that table and its game are gone.")
@@ -60,3 +67,8 @@ class Hall:
             text = f"All {self.limits.rooms:,} tables are in use. Try again in a few minutes."
             raise Refusal("busy", text)
         self.close(oldest)
+
+
+def _with_check(stem: str) -> str:
+    """A room's id ends in check digits, so that a mistyped link is not taken for a closed room."""
+    return stem + hashlib.sha256(stem.encode()).hexdigest()[:_CHECK_DIGITS]

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 class Limits:
     rooms: int = 1_000
     connections: int = 4_000
+    people: int = 100  # that one room remembers
+    log_lines: int = 10_000  # that one seat can be told again
     name_length: int = 20
     message_bytes: int = 2_048
     messages_per_second: float = 20
@@ -16,6 +18,7 @@ class Limits:
     deserted_seconds: float = 60  # a full server may close a room that is empty for this long
     unseated_seconds: float = 30  # a connection that takes no seat closes
     host_seconds: float = 15  # an absent host is replaced
+    silence_seconds: float = 4  # a browser whose ping goes unanswered connects again
     record_bytes: int = 256 * 1024
     record_moves: int = 4_000
     reviews: int = 8  # at once

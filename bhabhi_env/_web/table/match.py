@@ -1,6 +1,7 @@
 """One game at a table: whose move is awaited, for how long, and what each seat is told."""
 
 import asyncio
+import contextlib
 import logging
 import random
 import time
@@ -15,6 +16,7 @@ from bhabhi_env._game.game import Game
 from bhabhi_env._game.view import View
 from bhabhi_env._web.table import events
 from bhabhi_env._web.table.house import House
+from bhabhi_env._web.table.journal import Journal
 from bhabhi_env._web.table.messages import Refusal
 from bhabhi_env._web.table.players import Player
 from bhabhi_env._web.table.settings import PACES, Settings
@@ -26,7 +28,7 @@ _log = logging.getLogger("bhabhi.table")
 # Multiples of the pace.
 _AFTER_TRICK = 2.2  # time to watch a trick being settled
 _AFTER_DEAL = 1.8
-_BOTS_ONLY = 0.45  # once every person has got away
+_BOTS_ONLY = 0.45  # once every person has got away or left
 _HESITATION = 3.0  # seconds, on average
 
 
@@ -47,12 +49,19 @@ class Match:
         self.turn = first_turn  # a move names the turn that it is for, so a stale one shows
         self._house, self._dice, self._on_end = house, dice, on_end
         self._game = Game(settings.rules, dice.getrandbits(128))
-        self._names = [player.name for player in players]
-        self._people = [seat for seat, player in enumerate(players) if not player.is_bot]
-        self._views = {seat: self._game.view(seat) for seat in self._people}
+        self._names = list(map(str, players))
+        # A hand belongs to the token that it was dealt to, whoever later goes by that name.
+        self._tokens = {seat: one.token for seat, one in enumerate(players) if not one.is_bot}
+        self._narrators = {
+            seat: events.Narrator(self._game.view(seat), self._names) for seat in self._tokens
+        }
+        self._journals = {
+            seat: Journal(seat, first_turn, house.limits.log_lines) for seat in self._tokens
+        }
         self._bots = [house.bot_at(level, dice.getrandbits(63)) for level in levels]
         self._task: asyncio.Task[None] | None = None
         self._deadline: float | None = None
+        self._skipping = asyncio.Event()
 
     @property
     def over(self) -> bool:
@@ -61,39 +70,55 @@ class Match:
     @property
     def hints(self) -> bool:
         """Hints are for games against bots alone."""
-        return len(self._people) == 1
+        return len(self._tokens) == 1
+
+    def seat_of(self, player: Player) -> int | None:
+        """The seat whose cards `player` may see."""
+        return next((seat for seat in self._tokens if self._owner(seat) is player), None)
+
+    def to_json(self) -> dict[str, Any]:
+        """What everyone in the room may know."""
+        seats = list(map(Player.to_json, self.players, self.levels))
+        for seat in self._tokens:
+            if self._owner(seat) is None:
+                seats[seat] |= {"handed_over": True, "level": self.levels[seat]}
+        about = {"over": self.over, "hints": self.hints, "timer": self.settings.timer}
+        return about | {"rules": self.settings.in_words(), "seats": seats}
 
     def start(self) -> None:
         self._await_move(_AFTER_DEAL)
-        for seat, view in self._views.items():
-            self._show(seat, [events.dealt(view)])
+        for seat, narrator in self._narrators.items():
+            self._show(seat, [events.dealt(narrator.view)])
 
     def stop(self) -> None:
         if self._task is not None and self._task is not asyncio.current_task():
             self._task.cancel()
         self._task = self._deadline = None
 
-    def show(self, player: Player) -> None:
-        """Send the position as it stands, to one who has just connected."""
-        if player in self.players:
-            self._show(self.players.index(player), [])
+    def catch_up(self, player: Player, seen: int) -> None:
+        """Send the position and the whole log to one who last saw turn `seen`."""
+        if (seat := self.seat_of(player)) is not None:
+            self._show(seat, [], self._journals[seat].to_json(seen, self.turn))
+
+    def note(self, news: str, but: Player | None) -> None:
+        """Put news of the room in the logs."""
+        for seat, journal in self._journals.items():
+            if self.players[seat] is not but:
+                journal.add(self.turn, [{"kind": "note", "text": news}])
 
     def changed_hands(self, player: Player) -> None:
         """A bot has taken over from `player`, or given the seat back."""
-        seat = self._game.to_move
-        if seat is not None and self.players[seat] is player:
+        if self._skipping.is_set() and not self._bots_only():
+            self._stop_skipping()
+        if not self.over and self.seat_of(player) == self._game.to_move:
             self._await_move()
-            for other, view in self._views.items():
-                if view.to_move is not None:  # the timer changed, which is news only to these
-                    self._show(other, [])
+            for seat, narrator in self._narrators.items():
+                if narrator.view.to_move is not None:  # the timer is news only to these
+                    self._show(seat, [])
 
     def view_for(self, player: Player, turn: int) -> View:
         """The view in which `player` is to move, if `turn` is the present one."""
-        if player not in self.players:
-            raise Refusal("not_playing", "You are not in this game. You join at the next deal.")
-        view = self._views[self.players.index(player)]
-        if self.over:
-            raise Refusal("stale", "The game is over.")
+        view = self._view_in_play(player)
         if turn != self.turn:
             raise Refusal("stale", "That turn has passed, so nothing more was played.")
         if view.to_move != view.seat:
@@ -105,45 +130,87 @@ class Match:
             raise Refusal("illegal", reason)
         self._play(move)
 
-    def _play(self, move: int, note: str | None = None) -> None:
-        """Make a legal move. `note` is what befell the mover first, as in "ran out of time"."""
-        mover = self._game.to_move or 0
+    def skip(self, player: Player) -> None:
+        """Let the bots finish without a pause, and show only the end."""
+        self._view_in_play(player)
+        if not self._bots_only():
+            raise Refusal("playing", "Someone is still playing, so the game cannot be skipped.")
+        self._skipping.set()
+        for seat in self._tokens:
+            self._show(seat, [])
+
+    def _stop_skipping(self) -> None:
+        self._skipping.clear()
+        for seat, journal in self._journals.items():
+            self._show(seat, [], journal.to_json(self.turn, self.turn))
+
+    def _owner(self, seat: int) -> Player | None:
+        player = self.players[seat]
+        return player if seat in self._tokens and player.token == self._tokens[seat] else None
+
+    def _bots_only(self) -> bool:
+        """Whether every person has got away or left."""
+        owners = (self._owner(seat) for seat in self._tokens if seat not in self._game.places)
+        return all(owner is None or owner.departure for owner in owners)
+
+    def _view_in_play(self, player: Player) -> View:
+        if (seat := self.seat_of(player)) is None:
+            raise Refusal("not_playing", "You are not in this game. You join at the next deal.")
+        if self.over:
+            raise Refusal("stale", "The game is over.")
+        return self._narrators[seat].view
+
+    def _play(self, move: int, by: str | None = None, note: str | None = None) -> None:
+        """Make a legal move. `by` is who made it in a person's place, and `note` is told first."""
         self._game.play(move)
         self.turn += 1
-        before, self._views = self._views, {seat: self._game.view(seat) for seat in self._people}
-        settled = move != cards.TAKE and not self._views[self._people[0]].trick
+        notes, news = [{"kind": "note", "text": note}] if note else [], {}
+        for seat, narrator in self._narrators.items():
+            news[seat] = notes + narrator.tell(self._game.view(seat), by)
+            self._journals[seat].add(self.turn, news[seat])
+        settled = move != cards.TAKE and not narrator.view.trick
         self._await_move(_AFTER_TRICK if settled else 1)
         if self.over:
             self._on_end([self.players[seat] for seat in self._game.places])
-        for seat, view in self._views.items():
-            if self.players[seat].outbox is not None:
-                subject = "You" if seat == mover else self._names[mover]
-                notes = [{"kind": "note", "text": f"{subject} {note}."}] if note else []
-                self._show(seat, notes + events.events_between(before[seat], view, self._names))
+        if not self._skipping.is_set():
+            for seat in news:
+                self._show(seat, news[seat])
+        elif self.over:
+            self._stop_skipping()
 
-    def _show(self, seat: int, news: list[events.Event]) -> None:
+    def _show(
+        self, seat: int, news: list[events.Event], past: dict[str, Any] | None = None
+    ) -> None:
+        owner = self._owner(seat)
+        if owner is None or owner.outbox is None:
+            return
         seconds = None if self._deadline is None else max(self._deadline - time.monotonic(), 0)
-        message: dict[str, Any] = {"type": "game", "turn": self.turn, "events": news}
-        message |= position(self._views[seat], self._names, seconds)
+        message: dict[str, Any] = {"type": "game", "turn": self.turn, "events": news, "past": past}
+        message |= position(self._narrators[seat].view, self._names, seconds)
+        message["skip"] = not self.over and not self._skipping.is_set() and self._bots_only()
+        if self._skipping.is_set():
+            message["prompt"] = "Skipping to the end…"
         if self.over:
-            message["record"] = self._game.record() | {"meta": {"seats": self._names}}
-        self.players[seat].send(message)
+            names = [player.name for player in self.players]
+            message["record"] = self._game.record() | {"meta": {"seats": names}}
+        owner.send(message)
 
     def _await_move(self, beats: float = 1) -> None:
         self.stop()
         seat, scale = self._game.to_move, self._house.limits.time_scale
         if seat is None:
             return
-        if self.players[seat].plays_itself:
+        owner = self._owner(seat)
+        if owner is None or owner.handed_over:
             self._task = asyncio.create_task(self._bot_moves(seat, self._pause(beats) * scale))
         elif self.settings.timer:
             self._deadline = time.monotonic() + self.settings.timer * scale
             self._task = asyncio.create_task(self._time_out(self.settings.timer * scale))
 
     def _pause(self, beats: float) -> float:
-        views = list(self._views.values())
+        views = [narrator.view for narrator in self._narrators.values()]
         pause = PACES[self.settings.pace] * beats
-        if all(view.seat in view.places for view in views):
+        if self._bots_only():
             return pause * _BOTS_ONLY
         if len(views) > 1 and any(view.to_move is None for view in views):
             return hesitation(pause, self.settings.timer)
@@ -159,9 +226,11 @@ class Match:
             _log.exception("the bot failed, and 'counter' takes its seat for this game")
             self._bots[seat] = ScriptedBot("counter", self._dice.getrandbits(63))
             move = self._bots[seat].choose(view)
-            note = "had a fault, so a scripted bot plays on in that seat"
-        await asyncio.sleep(due - time.monotonic())
-        self._play(move, note)
+            note = f"The bot in {self._names[seat]}'s seat had a fault, so a scripted one plays on."
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(due - time.monotonic()):
+                await self._skipping.wait()
+        self._play(move, "bot" if seat in self._tokens else None, note)
 
     async def _ask(self, bot: Bot, view: View) -> int:
         move = await self._house.choose(bot, view)
@@ -172,7 +241,7 @@ class Match:
     async def _time_out(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
         playable = [move for move in self._game.legal_moves() if move != cards.TAKE]
-        self._play(self._dice.choice(playable), "ran out of time")
+        self._play(self._dice.choice(playable), "timer")
 
 
 def hesitation(pause: float, timer: int) -> float:

@@ -1,8 +1,8 @@
 """Reading what a browser sends: one JSON object a message, checked before any room sees it."""
 
 import json
+import re
 import time
-import unicodedata
 from typing import Any
 
 from bhabhi_env._base.errors import BhabhiError, unknown
@@ -12,19 +12,20 @@ Message = dict[str, Any]
 
 # For each type of message: its required fields and its optional ones, with their JSON types.
 _FIELDS: dict[str, tuple[dict[str, type], dict[str, type]]] = {
-    "create": ({}, {"name": str, "settings": dict, "deal": bool}),
-    "join": ({"room": str, "name": str}, {}),
-    "resume": ({"room": str, "token": str}, {}),
+    "create": ({}, {"name": str, "settings": dict, "deal": bool, "deed": str, "token": str}),
+    "join": ({"room": str, "name": str}, {"token": str, "seen": int}),
+    "resume": ({"room": str, "token": str}, {"seen": int}),
     "configure": ({"settings": dict}, {}),
     "deal": ({}, {}),
     "move": ({"turn": int, "move": str}, {}),
     "hint": ({"turn": int}, {}),
     "hand_over": ({"player": int}, {}),
+    "remove": ({"player": int}, {}),
+    "skip": ({}, {}),
     "leave": ({}, {}),
     "ping": ({}, {}),
 }
 _TYPE_NAMES = {str: "text", int: "a whole number", bool: "true or false", dict: "an object"}
-_JOINERS = "\u200c\u200d"  # invisible, but Urdu, Punjabi and emoji need them
 
 
 class Refusal(BhabhiError):
@@ -61,19 +62,12 @@ def read_message(text: str | None, limits: Limits) -> Message:
     return message
 
 
-def checked_name(text: str, limits: Limits) -> str:
-    """A name with its spaces tidied. Markup is fine: the page shows every name as text."""
-    name = " ".join(unicodedata.normalize("NFC", text).split())
-    categories = [unicodedata.category(char) for char in name if char not in _JOINERS]
-    if any(category in ("Cc", "Cf", "Cs") for category in categories):
-        raise Refusal("name", "A name cannot hold control characters.")
-    if not any(category[0] in "LNPS" for category in categories):
-        raise Refusal("name", "Type a name, so that the others know who you are.")
-    if len(name) > limits.name_length:
-        raise Refusal("name", f"A name may have at most {limits.name_length} characters.")
-    if name.casefold() == "you":
-        raise Refusal("name", "The table calls each player “you”, so choose another name.")
-    return name
+def checked_secret(message: Message, field: str) -> str | None:
+    """A token or a deed that the browser brings. One that could be guessed is refused."""
+    secret: str | None = message.get(field)
+    if secret is not None and not re.fullmatch(r"[\w-]{32,64}", secret, re.ASCII):
+        raise Refusal("malformed", f"{field} must be 32 to 64 letters and digits")
+    return secret
 
 
 class Allowance:

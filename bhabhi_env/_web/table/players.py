@@ -7,6 +7,8 @@ import secrets
 from collections.abc import Mapping
 from typing import Any
 
+from bhabhi_env._web.table.names import isolated
+
 BOT_NAMES = (
     *("Chai", "Mango", "Jalebi", "Lassi", "Samosa", "Kulfi"),
     *("Pakora", "Barfi", "Imli", "Halwa", "Naan", "Ladoo"),
@@ -49,18 +51,17 @@ class Player:
     token: str | None = dataclasses.field(default=None, repr=False)
     outbox: Outbox | None = None  # while connected
     handed_over: bool = False  # a bot plays for this person
+    departure: str | None = None  # "left" or "removed", until they come back
     games: int = 0
     firsts: int = 0
     losses: int = 0
 
+    def __str__(self) -> str:
+        return isolated(self.name)
+
     @property
     def is_bot(self) -> bool:
         return self.token is None
-
-    @property
-    def plays_itself(self) -> bool:
-        """Whether the server makes this player's moves."""
-        return self.is_bot or self.handed_over
 
     def holds(self, token: str) -> bool:
         given = token.encode(errors="replace")
@@ -70,11 +71,11 @@ class Player:
         if self.outbox is not None:
             self.outbox.send(message)
 
-    def to_json(self, level: str) -> dict[str, Any]:
+    def to_json(self, level: str | None) -> dict[str, Any]:
         return {
             "id": self.id,
             "name": self.name,
-            "level": level if self.plays_itself else None,
+            "level": level if self.is_bot or self.handed_over else None,
             "bot": self.is_bot,
             "absent": not self.is_bot and self.outbox is None,
             "handed_over": self.handed_over,

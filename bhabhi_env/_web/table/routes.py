@@ -15,6 +15,8 @@ from bhabhi_env._web.table import settings, viewer
 from bhabhi_env._web.table.hall import Hall
 from bhabhi_env._web.table.house import House
 from bhabhi_env._web.table.limits import Limits
+from bhabhi_env._web.table.messages import Refusal
+from bhabhi_env._web.table.rulebook import plainly
 from bhabhi_env._web.table.visit import visit
 
 _STATIC = Path(__file__).parent / "static"
@@ -58,8 +60,19 @@ def add_routes(app: FastAPI, bot: Bot, rules: Rules, seed: int | None, limits: L
 
     @router.get("/table/menu")
     async def menu() -> Response:
-        about = {"bot": house.title, "name_length": limits.name_length}
+        about = {
+            "bot": house.title,
+            "name_length": limits.name_length,
+            "silence": limits.silence_seconds,
+        }
         return JSONResponse(settings.menu() | about, headers=_HEADERS)
+
+    @router.get("/table/room")
+    async def room(id: str = "") -> Response:
+        try:
+            return JSONResponse({"id": hall.find(id).id}, headers=_HEADERS)
+        except Refusal as refusal:
+            return JSONResponse({"code": refusal.code, "text": str(refusal)}, 404, _HEADERS)
 
     @router.websocket("/table/socket")
     async def socket(socket: WebSocket) -> None:
@@ -73,7 +86,7 @@ class _Reviews:
     def __init__(self, house: House) -> None:
         self._house, self._places = house, asyncio.Semaphore(house.limits.reviews)
 
-    async def respond(self, request: Request) -> Response:
+    async def respond(self, request: Request, seat: int | None = None) -> Response:
         limits, body = self._house.limits, bytearray()
         # Another site's page cannot send this type without asking first.
         if not request.headers.get("content-type", "").startswith("application/json"):
@@ -83,11 +96,11 @@ class _Reviews:
                 body += chunk
                 if len(body) > limits.record_bytes:
                     return _refusal(413, f"a record may have {limits.record_bytes:,} bytes at most")
-            record, replay = await asyncio.to_thread(viewer.opened, bytes(body), limits)
+            record, replay = await asyncio.to_thread(viewer.opened, bytes(body), limits, seat)
         except ClientDisconnect:
             return _refusal(400, "the record did not arrive whole")
         except BhabhiError as error:
-            return _refusal(422, str(error))
+            return _refusal(422, plainly(str(error)))
         if self._places.locked():
             return _refusal(503, "the server is busy with other reviews: try again in a minute")
         lines = viewer.review_lines(self._house, record, replay)

@@ -7,7 +7,7 @@ from bhabhi_env import cards
 from bhabhi_env._game.rules import in_deck
 from bhabhi_env._game.view import View
 from bhabhi_env._web.table.events import is_waived, trick_as_json
-from bhabhi_env._web.table.words import arranged, whose_turn, why_not
+from bhabhi_env._web.table.words import arranged, next_hand, whose_turn, why_not
 
 
 def position(view: View, names: Sequence[str], seconds: float | None) -> dict[str, Any]:
@@ -20,6 +20,7 @@ def position(view: View, names: Sequence[str], seconds: float | None) -> dict[st
         "hand": [cards.text(card) for card in arranged(view.hand)],
         "legal": [cards.text(move) for move in view.legal_moves],
         "why": None if barred is None else why_not(view, barred),  # the same for each such card
+        "take": next_hand(view, names) if cards.TAKE in view.legal_moves else None,
         "trick": trick_as_json(view.trick, is_waived(view)),
         "counts": view.counts,
         "discards": sum(in_deck(view.rules, card) for card in view.discards or ()),

@@ -5,19 +5,26 @@ from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
 from bhabhi_env import cards
-from bhabhi_env._base.errors import BhabhiError
+from bhabhi_env._base.errors import BhabhiError, whole_number
 from bhabhi_env._game.game import Game
 from bhabhi_env._game.record import GameRecord
+from bhabhi_env._game.rules import as_rules
 from bhabhi_env._search.review import costliest, seat_names
-from bhabhi_env._web.table.events import events_between, is_waived, trick_as_json
+from bhabhi_env._web.table.events import Narrator, is_waived, trick_as_json
 from bhabhi_env._web.table.house import House
 from bhabhi_env._web.table.limits import Limits
+from bhabhi_env._web.table.names import isolated
 from bhabhi_env._web.table.rulebook import rules_in_words, rules_title
-from bhabhi_env._web.table.words import arranged
+from bhabhi_env._web.table.words import arranged, next_hand, outlook
 
 
-def opened(body: bytes, limits: Limits) -> tuple[Mapping[str, Any], dict[str, Any]]:
-    """The record in `body`, and its replay: a step before each move, and one at the end."""
+def opened(
+    body: bytes, limits: Limits, seat: int | None
+) -> tuple[Mapping[str, Any], dict[str, Any]]:
+    """The record in `body`, and its replay: a step before each move, and one at the end.
+
+    The player in `seat` is "you".
+    """
     try:
         record = json.loads(body)
     except (ValueError, RecursionError):
@@ -28,13 +35,17 @@ def opened(body: bytes, limits: Limits) -> tuple[Mapping[str, Any], dict[str, An
             f"the record has {len(parsed.moves):,} moves, and the viewer takes "
             f"{limits.record_moves:,}: use `bhabhi review`"
         )
-    names, steps, before = seat_names(record), list[dict[str, Any]](), None
+    if seat is not None:
+        whole_number("seat", seat, 0, parsed.rules.players - 1)
+    names, steps, narrator = seat_names(record), list[dict[str, Any]](), None
+    spoken = list(map(isolated, names))
     for game in Game._positions(record):
-        view = game.view(0)
-        if before is not None:
-            told = events_between(before, view, names, personal=False)
+        view = game.view(seat or 0)
+        if narrator is None:
+            narrator = Narrator(view, spoken, personal=seat is not None)
+        else:
             steps[-1]["move"] = cards.text(parsed.moves[len(steps) - 1])
-            steps[-1]["text"] = " ".join(event["text"] for event in told)
+            steps[-1]["text"] = " ".join(event["text"] for event in narrator.tell(view))
         hands = [list(map(cards.text, arranged(game.hand(seat)))) for seat in range(len(names))]
         steps.append(
             {
@@ -45,9 +56,11 @@ def opened(body: bytes, limits: Limits) -> tuple[Mapping[str, Any], dict[str, An
                 "choices": len(game.legal_moves()),
             }
         )
-        before = view
+        if game.to_move is not None and cards.TAKE in game.legal_moves():
+            steps[-1]["take"] = next_hand(game.view(game.to_move), spoken, seat)
     rules = {"title": rules_title(parsed.rules), "lines": rules_in_words(parsed.rules)}
-    return record, {"type": "replay", "names": names, "rules": rules, "steps": steps}
+    about = {"names": names, "you": seat, "rules": rules, "objective": parsed.rules.objective}
+    return record, {"type": "replay", **about, "steps": steps}
 
 
 async def review_lines(
@@ -55,10 +68,11 @@ async def review_lines(
 ) -> AsyncIterator[str]:
     """JSON Lines: the replay at once, each grade as it is found, and last the costliest moves."""
     yield json.dumps(replay) + "\n"
-    grades = []
+    grades, rules = [], as_rules(record["rules"])
     async for grade in house.grades(record):
         grades.append(grade)
-        yield json.dumps({"type": "grade", **grade.to_json()}) + "\n"
+        outlooks = {cards.text(move): outlook(rules, value) for move, value in grade.values.items()}
+        yield json.dumps({"type": "grade", **grade.to_json(), "outlooks": outlooks}) + "\n"
     worst = {
         "all": [grade.number for grade in costliest(grades)],
         "by_seat": [

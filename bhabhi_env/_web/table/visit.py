@@ -9,7 +9,8 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from bhabhi_env import cards
 from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._web.table.hall import Hall
-from bhabhi_env._web.table.messages import Allowance, Message, Refusal, checked_name, read_message
+from bhabhi_env._web.table.messages import Allowance, Message, Refusal, checked_secret, read_message
+from bhabhi_env._web.table.names import checked_name
 from bhabhi_env._web.table.players import Outbox, Player
 from bhabhi_env._web.table.room import Room
 
@@ -103,17 +104,19 @@ class _Visitor:
             await self._act(message, *self._seat)
 
     def _sit(self, message: Message) -> None:
-        hall = self._hall
+        hall, seen = self._hall, message.get("seen", -1)
         if message["type"] == "resume":
             room = hall.find(message["room"])
-            person = room.readmit(message["token"], self.outbox)
+            person = room.readmit(message["token"], self.outbox, seen)
         else:
             name = checked_name(message.get("name", "Player"), hall.limits)
+            token = checked_secret(message, "token")
             if message["type"] == "join":
                 room = hall.find(message["room"])
             else:
-                room = hall.open(hall.defaults.changed(message.get("settings", {})))
-            person = room.admit(name, self.outbox)
+                settings = hall.defaults.changed(message.get("settings", {}))
+                room = hall.open(settings, checked_secret(message, "deed"))
+            person = room.admit(name, token, self.outbox, seen)
         self._seat, room.active_at = (room, person), time.monotonic()
         if message.get("deal"):
             room.deal(person)
@@ -127,6 +130,8 @@ class _Visitor:
                 room.deal(person)
             case "hand_over":
                 room.hand_over(person, message["player"])
+            case "remove":
+                room.remove(person, message["player"])
             case "leave":
                 room.leave(person)
                 self.outbox.close("left", "You left the table.")
@@ -136,6 +141,8 @@ class _Visitor:
                 raise Refusal("not_playing", "No game has been dealt yet.")
             case "move":
                 room.match.move(person, message["turn"], cards.parse(message["move"]))
+            case "skip":
+                room.match.skip(person)
             case "hint":
                 if not room.match.hints:
                     raise Refusal("no_hints", "Hints are only for games against bots.")

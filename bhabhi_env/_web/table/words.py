@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from bhabhi_env import cards
+from bhabhi_env._game.rules import Rules
 from bhabhi_env._game.view import View
 
 _SUIT_PLACES = (0, 1, 3, 2, 4)  # the last is for `take`
@@ -51,8 +52,25 @@ def whose_turn(view: View, names: Sequence[str]) -> str:
         return f"Your turn: open with {_opening_lead(view)}."
     if view.drawn is not None:
         return f"Your turn: lead the {cards.name(view.drawn)}."
-    taking = ", or take the next hand" if cards.TAKE in view.legal_moves else ""
+    taking = f", or take {next_hand(view, names)}" if cards.TAKE in view.legal_moves else ""
     return f"Your turn: lead any card{taking}."
+
+
+def next_hand(view: View, names: Sequence[str], you: int | None = None) -> str:
+    """What the seat to move would take: `Ben's 7 cards`, or `Ben's hand` if the count is hidden."""
+    players, mover = view.rules.players, view.to_move or 0
+    following = ((mover + step) % players for step in range(1, players))
+    giver = next(seat for seat in following if seat not in view.places)
+    count, whose = view.counts[giver], "your" if giver == you else f"{names[giver]}'s"
+    return f"{whose} {'hand' if count is None else counted(count, 'card')}"
+
+
+def outlook(rules: Rules, value: float) -> float:
+    """An expected reward as a person would want it: a place under `rank`, or a chance of losing."""
+    others = rules.players - 1
+    if rules.objective == "rank":
+        return 1 + (1 - value) * others / 2
+    return max((1 - value * others) / rules.players, 0)
 
 
 def _opening_lead(view: View) -> str:
@@ -67,6 +85,10 @@ def led_suit(view: View) -> str:
 def listed(items: Sequence[str]) -> str:
     """`a`, `a and b`, `a, b and c`."""
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def ordinal(number: int) -> str:

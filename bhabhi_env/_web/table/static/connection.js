@@ -1,19 +1,22 @@
 // The line to the server. Once seated, it finds its way back to the seat by itself.
 
-const PING_MS = 8000;
+const PULSE_MS = 8000;
 const RETRY_MS = [200, 500, 1000, 2000, 3000];
+const ROUND_TRIPS_TO_OPEN = 3;
 
 export class Connection {
+  silenceMs; // the longest wait for an answer, which the server's menu gives
+  seen = -1; // the last turn that was shown, so that the server can say what was missed
   #socket = null;
   #greeting = null; // the first message: create, join or resume
   #failures = 0;
-  #timer;
-  #heard = true;
+  #retry;
+  #deadline = null;
 
   /** `listener` gets each message, and `{type: "offline", retrying}` when the line drops. */
   constructor(listener) {
     this.listener = listener;
-    setInterval(() => this.#checkPulse(), PING_MS);
+    setInterval(() => this.check(), PULSE_MS);
   }
 
   open(greeting) {
@@ -22,14 +25,15 @@ export class Connection {
     const address = new URL("table/socket", location.href);
     address.protocol = address.protocol.replace("http", "ws");
     const socket = (this.#socket = new WebSocket(address));
-    this.#heard = true;
-    socket.onopen = () => this.send(greeting);
+    socket.onopen = () => this.send({ ...greeting, ...(greeting.room && { seen: this.seen }) });
     socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
     socket.onclose = () => this.#dropped();
+    this.#expectAnswer(ROUND_TRIPS_TO_OPEN * this.silenceMs);
   }
 
   close() {
-    clearTimeout(this.#timer);
+    clearTimeout(this.#retry);
+    this.#stopExpecting();
     if (this.#socket) {
       this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = null;
       this.#socket.close();
@@ -44,12 +48,27 @@ export class Connection {
     return open;
   }
 
+  /** Test the line. A phone that changes network leaves a socket that looks open, and is dead. */
+  check() {
+    if (this.#deadline === null && this.send({ type: "ping" })) this.#expectAnswer(this.silenceMs);
+  }
+
+  #expectAnswer(ms) {
+    this.#deadline = setTimeout(() => this.#dropped(), ms);
+  }
+
+  #stopExpecting() {
+    clearTimeout(this.#deadline);
+    this.#deadline = null;
+  }
+
   #receive(message) {
-    this.#heard = true;
+    this.#stopExpecting();
     if (message.type === "seated") {
       this.#greeting = { type: "resume", room: message.room, token: message.token };
       this.#failures = 0;
     }
+    if (message.type === "game") this.seen = message.turn;
     this.listener(message);
   }
 
@@ -58,16 +77,8 @@ export class Connection {
     const retrying = this.#greeting.type === "resume";
     if (retrying) {
       const wait = RETRY_MS[this.#failures++] ?? RETRY_MS.at(-1);
-      this.#timer = setTimeout(() => this.open(this.#greeting), wait);
+      this.#retry = setTimeout(() => this.open(this.#greeting), wait);
     }
     this.listener({ type: "offline", retrying });
-  }
-
-  // A phone that changes network leaves a socket that looks open and carries nothing.
-  #checkPulse() {
-    if (!this.#socket) return;
-    if (!this.#heard) return this.#dropped();
-    this.#heard = false;
-    this.send({ type: "ping" });
   }
 }

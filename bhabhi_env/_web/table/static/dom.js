@@ -24,6 +24,14 @@ export function fill(parent, data, build) {
 }
 const signatures = new WeakMap();
 
+/** Call `action` with the form's button, in place of sending the form. */
+export function onSubmit(form, action) {
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    action(form.querySelector("button"));
+  });
+}
+
 export const currentScreen = () => document.querySelector(".screen:not([hidden])")?.id;
 const heading = () => document.querySelector(".screen:not([hidden]) h1");
 
@@ -45,6 +53,9 @@ export const placing = (place, count) => `${count === 0 ? "Away" : "Placed"} ${o
 export const listed = (items) =>
   [items.slice(0, -1).join(", "), items.at(-1)].filter(Boolean).join(" and ");
 
+/** A name for a sentence: one that runs from right to left must not turn its neighbours. */
+export const isolated = (name) => (/^[ -~]*$/.test(name) ? name : `\u2068${name}\u2069`);
+
 export function showRules(title, list, rules) {
   title.textContent = `Rules: ${rules.title}`;
   fill(list, rules.lines, () => rules.lines.map((line) => el("li", {}, line)));
@@ -52,7 +63,8 @@ export function showRules(title, list, rules) {
 
 /** A disc with a name's first letter, in a colour of its own. */
 export function avatar(player) {
-  const disc = el("span", { class: "avatar", "aria-hidden": "true" }, [...player.name][0]);
+  const [initial] = player.name.match(/[\p{L}\p{N}\p{P}\p{S}]/u);
+  const disc = el("span", { class: "avatar", "aria-hidden": "true" }, initial);
   disc.style.setProperty("--hue", (player.id * 67 + 18) % 360);
   return disc;
 }

@@ -9,6 +9,7 @@ const HOLD_MS = { relaxed: 3000, normal: 1400, quick: 700, instant: 700 };
 const AT_REST = { transform: "none", opacity: 1 };
 const [SMALLEST_PX, LARGEST_PX] = [22, 100]; // a card's width
 const [LABELS_PX, OUTCOME_PX] = [28, 24]; // round a card, and under the trick
+const WORTH_A_ROW = 1.1; // how much larger the cards must get for the trick to take another
 let settled = null; // the event of a finished trick that is still on show
 let holdTimer;
 
@@ -95,7 +96,7 @@ function fitTrick(count) {
     const slot = Math.floor(width / columns);
     const tall = height / Math.ceil(count / columns) - LABELS_PX;
     const card = Math.min(slot * 0.86, tall / 1.4, LARGEST_PX);
-    if (card > best.card) best = { card, slot: Math.min(slot, Math.max(card + 14, 58)), columns };
+    if (card > best.card * WORTH_A_ROW) best = { card, slot: Math.min(slot, Math.max(card + 14, 58)), columns };
   }
   const { style, classList } = $("trick");
   style.setProperty("--card", `${Math.max(best.card, SMALLEST_PX)}px`);
@@ -114,8 +115,8 @@ export function showTrick(events) {
   const before = [...$("trick").children].map((card) => card.getBoundingClientRect());
   $("trick").replaceChildren(...trick.map(trickCard));
   if (played && animated()) slideIn(before, seatElement(played.seat));
-  const remark = events.find((event) => event.kind === "take" || event.kind === "note");
-  setOutcome(ending || remark ? caption(ending ?? remark) : "");
+  const outcome = ending ?? events.find((event) => event.kind === "take");
+  $("outcome").replaceChildren(...(outcome ? caption(outcome) : []));
   $("outcome").classList.toggle("pickup", ending?.kind === "pickup");
   settled = ending;
   if (ending && animated() && !game.record) {
@@ -128,13 +129,12 @@ export function clearTrick() {
   settled = null;
 }
 
-const setOutcome = (text) => ($("outcome").textContent = text);
-const verb = (seat, word) => `${nameOf(seat)} ${word}${seat === session.game.seat ? "" : "s"}`;
-
-function caption({ kind, seat, trick, text }) {
-  if (kind === "note") return text;
-  if (kind === "pickup") return `${verb(seat, "pick")} up ${trick.length} cards`;
-  return `${verb(seat, "take")} ${kind === "take" ? "a whole hand" : "the trick"}`;
+/** The name is apart from the rest, so that it alone is shortened to fit. */
+function caption({ kind, seat, trick }) {
+  const s = seat === session.game.seat ? "" : "s";
+  const taken = kind === "take" ? "a whole hand" : "the trick";
+  const deed = kind === "pickup" ? ` pick${s} up ${trick.length} cards` : ` take${s} ${taken}`;
+  return [el("bdi", {}, nameOf(seat)), deed];
 }
 
 /** The new card comes from its seat, and the others move over from the boxes `before`. */
@@ -177,7 +177,7 @@ function sweep() {
     flight.onfinish = flight.oncancel = () => card.remove();
   });
   $("trick").replaceChildren();
-  setOutcome("");
+  $("outcome").replaceChildren();
 }
 
 /** The keyframe that puts `element`, small and faint, over `target`. */

@@ -1,43 +1,66 @@
 // The game screen: showing each message, and sending this player's moves.
 
-import { $, el, fill, showRules } from "./dom.js";
+import { $, fill, showRules } from "./dom.js";
 import { clearTrick, showSeats, showTrick } from "./felt.js";
 import { focusNextPlayable, focusQuietly, markAdvice, revealPlayable, showHand } from "./hand.js";
 import { handOverButton } from "./lobby.js";
+import { log, remark, replaceLog } from "./log.js";
 import { readouts, remember } from "./readouts.js";
 import { showResult, showTally } from "./results.js";
 import { isHost, send, session } from "./session.js";
 import { prefer, preferences } from "./storage.js";
 import { announce, notify } from "./voice.js";
 
-const LOG_LINES = 200;
 const WARNING_SECONDS = 4;
 let clockTimer;
 
-/** A `game` message. `arriving` is true for the first one after a deal, a reload or a drop. */
-export function showMove(arriving) {
-  const { events, prompt, legal, record } = session.game;
+/** A `game` message. It brings the `past` after a reload, a drop or a skip to the end. */
+export function showMove() {
+  const { events, past, prompt, legal, take, skip, record } = session.game;
+  const dealt = events[0]?.kind === "deal";
+  const arriving = dealt || past !== null;
   if (arriving) clearTrick();
-  if (events[0]?.kind === "deal") $("log").replaceChildren();
-  remember(events);
+  const news = past ? catchUp(past) : follow(events, dealt);
   showSurroundings();
   showHand(!arriving);
   if (arriving || events.length) showTrick(events);
   $("prompt").textContent = prompt;
   $("turn").classList.toggle("my-turn", legal.length > 0);
-  const wasTaking = document.activeElement === $("take");
-  $("take").hidden = !legal.includes("take");
+  const pressed = [$("take"), $("skip")].find((button) => button === document.activeElement);
+  Object.assign($("take"), { textContent: `Take ${take}`, hidden: !take });
+  $("skip").hidden = !skip;
   $("hint").setAttribute("aria-disabled", !legal.length);
   $("hint-text").hidden = true;
   runClock();
   revealPlayable();
-  if (!record && (arriving || wasTaking)) focusQuietly();
-
-  const news = events.map((event) => event.text);
-  for (const event of events.filter(({ kind }) => kind !== "deal")) log(event.text, event.kind);
-  if (arriving && !news.length) news.push("Back at the table.", readouts.hand(), readouts.trick());
+  if (!record && (arriving || pressed?.hidden)) focusQuietly();
   if (news.length) announce([...news, prompt].join(" "));
 }
+
+/** Take in the events of one move, and give the words to announce. */
+function follow(events, dealt) {
+  if (dealt) replaceLog([]);
+  else log(events);
+  remember(events);
+  const notable = events.filter(({ kind, by }) => by === "timer" || ["why", "ending", "note"].includes(kind));
+  const moved = events.some(
+    ({ kind, seat }) => ["play", "take"].includes(kind) && seat === session.game.seat,
+  );
+  if (notable.length || dealt || moved || session.game.record) remark(textsOf(notable).join(" "));
+  return textsOf(events);
+}
+
+function catchUp({ log: lines, last_trick: lastTrick, missed }) {
+  replaceLog(lines);
+  remember([{ kind: "deal" }, ...(lastTrick ? [lastTrick] : [])]);
+  const ending = textsOf(lines.filter(({ kind }) => kind === "ending"));
+  remark(missed ?? ending.join(" "));
+  const loser = textsOf(lines.filter(({ kind }) => kind === "over"));
+  if (loser.length) return missed ? [missed] : [...ending, ...loser];
+  return ["Back at the table.", missed, readouts.hand(), readouts.trick()].filter(Boolean);
+}
+
+const textsOf = (events) => events.map((event) => event.text);
 
 /** All that a `room` message may change. */
 export function showSurroundings() {
@@ -46,20 +69,16 @@ export function showSurroundings() {
   showTally();
   showResult();
   showRules($("rules-title"), $("rules"), match.rules);
-  $("hint").hidden = !match.hints;
+  $("hint").hidden = !match.hints || session.game.places.includes(session.game.seat);
   const waitedFor = (player) => player.absent && !player.handed_over;
   const absent = isHost() && !match.over ? match.seats.filter(waitedFor) : [];
   fill($("absences"), absent, () => absent.map((player) => handOverButton(player, "absent")));
 }
 
-export function log(text, kind) {
-  $("log").prepend(el("li", { class: kind }, text));
-  $("log").children[LOG_LINES]?.remove();
-}
-
 export function showHint({ turn, moves, text }) {
   if (turn !== session.game.turn) return;
   markAdvice(moves);
+  remark("");
   Object.assign($("hint-text"), { textContent: text, hidden: false });
   revealPlayable();
   announce(text, true);
@@ -120,4 +139,5 @@ $("mine").addEventListener("click", ({ target }) => {
   if (what) read(what);
 });
 $("hint").addEventListener("click", askHint);
+$("skip").addEventListener("click", () => send({ type: "skip" }));
 $("list-view").addEventListener("click", toggleList);

@@ -127,4 +127,7 @@ list.addEventListener("focusin", ({ target }) => {
 });
 list.addEventListener("animationend", ({ target }) => target.parentNode.classList.remove("fresh"));
 document.addEventListener("preferences", arrange);
-addEventListener("resize", arrange);
+new ResizeObserver(() => {
+  arrange();
+  if (session.game) revealPlayable();
+}).observe($("hand-bar"));

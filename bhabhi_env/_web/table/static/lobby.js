@@ -1,6 +1,8 @@
 // The lobby: who is here, the link to share, and the host's settings.
 
-import { $, avatar, capital, el, fill, showRules } from "./dom.js";
+import { $, avatar, capital, el, fill, isolated, showRules } from "./dom.js";
+import { linkTo, linkedRoom } from "./navigation.js";
+import { cover, uncover } from "./screens.js";
 import { isHost, send, session } from "./session.js";
 import { notify } from "./voice.js";
 
@@ -34,52 +36,90 @@ function controlFor({ name, kind, values, low, high }) {
 }
 
 export function showLobby() {
-  const { settings, chairs, rules, host, match } = session.room;
+  const { settings, chairs, waiting, rules, host, match } = session.room;
   const playing = match !== null && !match.over;
   const inCharge = isHost() && !playing;
   for (const control of form.querySelectorAll("[name]")) {
     control[control.type === "checkbox" ? "checked" : "value"] = settings[control.name];
     control.disabled = !inCharge;
   }
-  const seating = chairs.map(({ level, ...rest }) => rest);
-  fill($("chairs"), [seating, host, inCharge], () => chairs.map((p, at) => chair(p, at, inCharge)));
+  const everyone = [...chairs, ...waiting];
+  const seating = [everyone.map(({ level, ...rest }) => rest), chairs.length, host, inCharge];
+  fill($("chairs"), seating, () => everyone.map((player, at) => chair(player, at, inCharge)));
   settings.levels.forEach((level, at) => $(`level-${at}`) && ($(`level-${at}`).value = level));
   showRules($("lobby-rules-title"), $("lobby-rules"), rules);
 
-  const hostName = chairs.find((player) => player.id === host)?.name ?? "the host";
-  const waiting = isHost() ? "Deal when everyone is here." : `Waiting for ${hostName} to deal.`;
-  $("lobby-status").textContent = playing ? "A game is on. You join at the next deal." : waiting;
+  $("chairs-title").textContent = playing ? "Players at the next deal" : "Players";
+  $("lobby-status").textContent = status(playing);
   $("deal").hidden = !inCharge;
-  $("link").value = location.href;
+  $("to-game").hidden = !session.game;
+  $("to-game").textContent = `Back to the ${playing ? "game" : "result"}`;
+  $("link").value = $("game-link").value = linkTo(linkedRoom());
   $("local-link").hidden = !/^(localhost|127\.|0\.0\.0\.0|\[::1?\])/.test(location.hostname);
 }
 
+function status(playing) {
+  const { chairs, waiting, host } = session.room;
+  if (playing && session.game) return `A game is on. ${session.game.prompt}`;
+  if (!isHost() && waiting.some((player) => player.id === session.id)) {
+    return "Every seat is taken. You are dealt in when one is free.";
+  }
+  if (playing) return "A game is on. You join at the next deal.";
+  if (isHost()) return "Deal when everyone is here.";
+  const name = [...chairs, ...waiting].find((player) => player.id === host)?.name;
+  return `Waiting for ${isolated(name ?? "the host")} to deal.`;
+}
+
 function chair(player, at, inCharge) {
+  const queueing = at >= session.room.chairs.length;
   const notes = [
     player.bot && "bot",
     player.id === session.id && "you",
     player.id === session.room.host && "host",
-    player.absent && (player.handed_over ? "a bot plays" : "absent"),
+    player.absent && (player.handed_over && !queueing ? "a bot plays" : "absent"),
+    queueing && "no seat yet",
   ];
-  let control = null;
-  if (player.bot || player.handed_over) {
-    const name = `Level of ${player.name}`;
-    const attributes = { id: `level-${at}`, "aria-label": name, disabled: !inCharge && "" };
-    control = el("select", attributes, ...levels.map((level) => option(level)));
-    control.addEventListener("change", () => {
-      const chosen = session.room.settings.levels.map((old, i) => $(`level-${i}`)?.value ?? old);
-      configure({ levels: chosen });
-    });
-  } else if (player.absent && isHost()) {
-    control = handOverButton(player, "chair");
-  }
+  const guest = isHost() && !player.bot && player.id !== session.id;
   const note = el("span", { class: "small" }, notes.filter(Boolean).join(", "));
-  return el("li", {}, avatar(player), el("bdi", {}, player.name), note, control);
+  return el(
+    "li",
+    {},
+    avatar(player),
+    el("p", {}, el("bdi", {}, player.name), " ", note),
+    (player.bot || player.handed_over) && !queueing && levelChoice(player, at, inCharge),
+    guest && removeButton(player),
+    guest && player.absent && !player.handed_over && handOverButton(player, "chair"),
+  );
 }
 
-export function handOverButton(player, place) {
-  const click = () => send({ type: "hand_over", player: player.id });
-  return el("button", { id: `${place}-${player.id}`, click }, `Let a bot play for ${player.name}`);
+function levelChoice(player, at, inCharge) {
+  const change = () => {
+    const chosen = session.room.settings.levels.map((old, i) => $(`level-${i}`)?.value ?? old);
+    configure({ levels: chosen });
+  };
+  const name = `Level of ${player.name}`;
+  const attributes = { id: `level-${at}`, "aria-label": name, disabled: !inCharge && "", change };
+  return el("select", attributes, ...levels.map((level) => option(level)));
+}
+
+function removeButton({ id, name }) {
+  const click = () => send({ type: "remove", player: id });
+  return el("button", { id: `remove-${id}`, "aria-label": `Remove ${name}`, click }, "Remove");
+}
+
+export function handOverButton({ id, name }, place) {
+  const click = () => send({ type: "hand_over", player: id });
+  return el("button", { id: `${place}-${id}`, click }, `Let a bot play for ${isolated(name)}`);
+}
+
+async function copyLink(field) {
+  try {
+    await navigator.clipboard.writeText(field.value);
+    notify("Link copied.");
+  } catch {
+    field.select(); // the clipboard API needs HTTPS
+    notify(document.execCommand("copy") ? "Link copied." : "The link is selected: copy it.");
+  }
 }
 
 form.addEventListener("change", ({ target }) => {
@@ -87,12 +127,7 @@ form.addEventListener("change", ({ target }) => {
   configure({ [target.name]: target.type === "checkbox" ? target.checked : value });
 });
 $("deal").addEventListener("click", () => send({ type: "deal" }));
-$("copy-link").addEventListener("click", async () => {
-  try {
-    await navigator.clipboard.writeText($("link").value);
-    notify("Link copied.");
-  } catch {
-    $("link").select(); // the clipboard API needs HTTPS
-    notify(document.execCommand("copy") ? "Link copied." : "The link is selected: copy it.");
-  }
-});
+$("copy-link").addEventListener("click", () => copyLink($("link")));
+$("copy-game-link").addEventListener("click", () => copyLink($("game-link")));
+$("to-players").addEventListener("click", () => cover("lobby"));
+$("to-game").addEventListener("click", () => uncover("lobby"));

@@ -1,6 +1,7 @@
 // The dialog of personal options.
 
 import { $ } from "./dom.js";
+import { openDialog } from "./navigation.js";
 import { prefer, preferences } from "./storage.js";
 import { announce, canSpeak, hush } from "./voice.js";
 
@@ -13,7 +14,7 @@ export function openOptions() {
   list.checked = preferences.list;
   keys.checked = preferences.keys;
   showRate();
-  $("options").showModal();
+  openDialog($("options"));
 }
 
 function showRate() {

@@ -16,10 +16,23 @@ export async function gamesIn(file) {
   }
 }
 
+/** The one seat of a record that bears the first of `names` to be found there, or null. */
+export function seatCalled(text, names) {
+  try {
+    const { meta, hands } = JSON.parse(text);
+    const name = names.find((one) => meta.seats.includes(one));
+    const seats = hands.map((_, seat) => seat).filter((seat) => meta.seats[seat] === name);
+    return name && seats.length === 1 ? seats[0] : null;
+  } catch {
+    return null; // the server says what is wrong with a record, and one need not name its seats
+  }
+}
+
 /** The messages of a review as they arrive: the replay, each grade, then the costliest moves. */
-export async function* reviewOf(text, signal) {
+export async function* reviewOf(text, seat, signal) {
   const headers = { "Content-Type": "application/json" };
-  const response = await fetch("table/review", { method: "POST", headers, body: text, signal });
+  const address = seat === null ? "table/review" : `table/review?seat=${seat}`;
+  const response = await fetch(address, { method: "POST", headers, body: text, signal });
   if (!response.ok) throw new RangeError((await response.json()).error);
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let pending = "";

@@ -1,11 +1,15 @@
 // The finishing order, and the tally over rounds.
 
 import { $, el, fill, ordinal } from "./dom.js";
+import { cover } from "./screens.js";
 import { isHost, nameOf, send, session } from "./session.js";
 
 export function showTally() {
-  const { tally, chairs } = session.room;
-  const names = chairs.map((player) => (player.id === session.id ? "You" : player.name));
+  const { tally } = session.room;
+  const shared = (name) => tally.filter((row) => row.name === name).length > 1;
+  const names = tally.map(({ id, name, bot }) =>
+    id === session.id ? "You" : bot && shared(name) ? `${name} (bot)` : name,
+  );
   fill($("tally"), [tally, names], () =>
     tally.map(({ games, firsts, losses }, at) =>
       el(
@@ -43,6 +47,7 @@ export function showResult() {
   if (appearing) $("result-title").focus();
 }
 
+$("change-table").addEventListener("click", () => cover("lobby"));
 $("again").addEventListener("click", () => send({ type: "deal" }));
 $("download").addEventListener("click", () => {
   const href = URL.createObjectURL(new Blob([`${JSON.stringify(session.game.record)}\n`]));

@@ -1,35 +1,41 @@
 // The review: a game step by step with all hands open, and the grade of each move.
 
 import { chip, face, moveName } from "./cards.js";
-import { $, capital, el, fill, placing, plural, showScreen } from "./dom.js";
-import { reviewOf } from "./records.js";
+import { $, capital, el, fill, placing, plural } from "./dom.js";
+import { gamesIn, reviewOf, seatCalled } from "./records.js";
+import { cover, uncover } from "./screens.js";
+import { session } from "./session.js";
+import { preferences } from "./storage.js";
 import { announce, notify } from "./voice.js";
 
-let games = [];
+const NAMELESS = "Player"; // what a record calls one who played without giving a name
+let games = []; // each `{text, place}`, and its `seat` if it is known to be this player's
 let request = null;
 let replay = null;
 let grades = new Map(); // by the number of the move, from 1
 let costliest = null; // once every grade is in
 let at = 0; // the step on show: the position before move `at + 1`
 
-/** Review the first of `list`, a list of `{text, place}`. `seat` is whose mistakes to list. */
-export function openReview(list, seat = "") {
+function openReview(list) {
   games = list;
   $("which-game").hidden = games.length < 2;
-  Object.assign($("game-number"), { value: 1, max: games.length });
+  $("game-number").max = games.length;
   $("game-count").textContent = `of ${games.length.toLocaleString("en")}`;
-  return load(games[0], seat);
+  cover("review", () => request?.abort());
+  load(1);
 }
 
-export const stopReview = () => request?.abort();
-
-async function load({ text, place }, seat) {
-  stopReview();
+async function load(number) {
+  if (!games[number - 1]) return notify(`Choose a game from 1 to ${games.length}.`);
+  const { text, place, seat = seatCalled(text, [preferences.name, NAMELESS]) } = games[number - 1];
+  request?.abort();
   const { signal } = (request = new AbortController());
+  $("game-number").value = number;
+  show(null, "Opening the game…");
   try {
-    for await (const message of reviewOf(text, signal)) {
+    for await (const message of reviewOf(text, seat, signal)) {
       if (signal.aborted) return;
-      if (message.type === "replay") begin(message, seat);
+      if (message.type === "replay") begin(message);
       else if (message.type === "grade") grades.set(message.number, message);
       else costliest = message;
       showGrades();
@@ -39,25 +45,34 @@ async function load({ text, place }, seat) {
   } catch (error) {
     if (signal.aborted) return;
     const reason = error instanceof RangeError ? error.message : "the server did not answer";
-    $("grading").textContent = costliest ? "" : "The grading stopped.";
-    notify(`Cannot review ${place}: ${reason}.`);
+    const failure = `Cannot review ${place}: ${reason}.`;
+    if (replay) $("grading").textContent = `The grading stopped: ${reason}.`;
+    else show(null, failure);
+    announce(failure);
   }
 }
 
-function begin(message, seat) {
+/** Start afresh with one game's replay, or with none, so that no other game is left on show. */
+function show(message, about) {
   [replay, grades, costliest, at] = [message, new Map(), null, 0];
-  const { names, rules, steps } = replay;
+  $("review-about").textContent = about;
+  for (const id of ["replay", "worst", "alternatives"]) $(id).hidden = !replay;
+}
+
+function begin(message) {
+  const { names, you, rules, steps } = message;
   const about = [rules.title, plural(names.length, "player"), plural(steps.length - 1, "move")];
-  $("review-about").textContent = about.join(" · ");
+  show({ ...message, names: names.map((name, seat) => (seat === you ? "You" : name)) }, about.join(" · "));
   $("step").max = steps.length - 1;
-  const options = names.map((name, value) => el("option", { value }, name));
+  const options = replay.names.map((name, value) => el("option", { value }, name));
   $("whose").replaceChildren(el("option", { value: "" }, "Anyone"), ...options);
-  $("whose").value = seat;
-  showScreen("review");
+  $("whose").value = you ?? "";
+  for (const caption of document.querySelectorAll(".measure")) caption.textContent = capital(measure());
   showStep();
 }
 
 function go(step) {
+  if (!replay) return;
   at = Math.min(Math.max(step, 0), replay.steps.length - 1);
   showStep();
   showGrades();
@@ -103,15 +118,23 @@ function openHand(name, seat) {
   );
 }
 
-const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
+const ranked = () => replay.objective === "rank";
+const measure = () => (ranked() ? "expected place" : "chance of losing");
+const figure = (outlook) => (ranked() ? outlook.toFixed(1) : `${Math.round(100 * outlook)}%`);
+
+/** The outlook after the best move and after the one that was made, as they are shown. */
+const change = ({ outlooks, best, move }) => [outlooks[best], outlooks[move]].map(figure);
 
 function verdictOf(grade) {
-  const { move, choices } = replay.steps[at];
+  const { move, choices, take, seat } = replay.steps[at];
   if (!move) return "";
   if (!grade) return choices === 1 ? "There was no choice." : "Not graded yet.";
   if (grade.verdict === "best") return "The best move.";
-  const better = grade.best === "take" ? "taking the next hand" : `the ${moveName(grade.best)}`;
-  return `${capital(grade.verdict)}: it cost ${grade.cost.toFixed(grade.cost < 0.01 ? 3 : 2)} against ${better}.`;
+  const [from, to] = change(grade);
+  const what = `${seat === replay.you ? "your" : "their"} ${measure()}`;
+  const effect = from === to ? `hardly changed ${what}` : `took ${what} from ${from} to ${to}`;
+  const better = grade.best === "take" ? `Taking ${take}` : `The ${moveName(grade.best)}`;
+  return `${capital(grade.verdict)}: it ${effect}. ${better} was best.`;
 }
 
 function showGrades() {
@@ -119,9 +142,9 @@ function showGrades() {
   $("verdict").textContent = verdictOf(grade);
   $("alternatives").hidden = !grade;
   fill($("values").tBodies[0], grade, () =>
-    Object.entries(grade?.values ?? {})
-      .filter(([move], rank) => rank < 4 || move === grade.move)
-      .map(([move, value]) => valueRow(move, value, grade)),
+    Object.keys(grade?.values ?? {})
+      .filter((move, rank) => rank < 4 || move === grade.move)
+      .map((move) => valueRow(move, grade)),
   );
 
   const choices = replay.steps.filter((step) => step.move && step.choices > 1).length;
@@ -133,28 +156,30 @@ function showGrades() {
   fill($("costliest"), [worst, replay.names, at], () => worst.map(costlyMove));
 }
 
-function valueRow(move, value, grade) {
+function valueRow(move, grade) {
   const bar = el("span", { class: "bar" });
-  bar.style.setProperty("--share", (value + 1) / 2);
+  const outlook = grade.outlooks[move];
+  bar.style.setProperty("--share", ranked() ? outlook / replay.names.length : outlook);
   const mark = move === grade.move ? "played" : move === grade.best ? "best" : "";
   return el(
     "tr",
     { class: mark || null },
     el("th", { scope: "row" }, chip(move)),
     el("td", {}, bar, mark),
-    el("td", {}, signed(value)),
+    el("td", {}, figure(outlook)),
   );
 }
 
-function costlyMove({ number, seat, move, cost, verdict }) {
+function costlyMove(grade) {
+  const { number, seat, move, verdict } = grade;
   const current = number === at + 1 && "step";
   const click = () => {
     go(number - 1);
-    $("stepper").scrollIntoView({ block: "nearest" }); // on a phone this list is below the hands
+    $("replay").scrollIntoView({ block: "nearest" }); // on a phone the hands are below this list
   };
   const attributes = { id: `costly-${number}`, "aria-current": current, click };
   const what = el("span", {}, `Move ${number}, `, el("bdi", {}, replay.names[seat]));
-  const price = el("span", { class: "small" }, `${capital(verdict)} ${signed(-cost)}`);
+  const price = el("span", { class: "small" }, `${capital(verdict)} ${change(grade).join(" → ")}`);
   return el("li", {}, el("button", attributes, chip(move), what, price));
 }
 
@@ -164,8 +189,18 @@ $("step-back").addEventListener("click", reviewKeys.ArrowLeft);
 $("step-on").addEventListener("click", reviewKeys.ArrowRight);
 $("step").addEventListener("input", () => go(Number($("step").value)));
 $("whose").addEventListener("change", showGrades);
-$("game-number").addEventListener("change", ({ target }) => {
-  const game = games[target.value - 1];
-  if (game) load(game, "");
-  else notify(`Choose a game from 1 to ${games.length}.`);
+$("game-number").addEventListener("change", ({ target }) => load(Number(target.value)));
+$("next-game").addEventListener("click", () => load((Number($("game-number").value) % games.length) + 1));
+$("close-review").addEventListener("click", () => uncover("review"));
+$("review-game").addEventListener("click", () => {
+  const { record, seat } = session.game;
+  openReview([{ text: JSON.stringify(record), place: "this game", seat }]);
+});
+$("open-record").addEventListener("click", () => $("record-file").click());
+$("record-file").addEventListener("change", async ({ target }) => {
+  const [file] = target.files;
+  const found = await gamesIn(file).catch(() => []);
+  target.value = "";
+  if (found.length) openReview(found);
+  else notify(`${file.name} holds no records.`);
 });

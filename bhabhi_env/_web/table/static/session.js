@@ -1,10 +1,13 @@
 // What the server last said, shared by the screens, and the way to answer it.
 
 import { Connection } from "./connection.js";
+import { isolated } from "./dom.js";
 import { notify } from "./voice.js";
 
 export const session = {
   id: null, // this player's, once seated
+  seated: false, // on the present connection
+  leaving: false, // until the server has agreed
   room: null, // the last `room` message
   game: null, // the last `game` message
   handlers: {}, // by type of message
@@ -13,16 +16,22 @@ export const session = {
 export const connection = new Connection((message) => session.handlers[message.type]?.(message));
 
 export function send(message) {
-  const sent = connection.send(message);
+  const sent = session.seated && connection.send(message);
   if (!sent) notify("There is no connection, so that was not sent.");
   return sent;
 }
 
 export const isHost = () => session.room.host === session.id;
 
+/** The names of the other people at this table. */
+export const friends = () =>
+  [...(session.room?.chairs ?? []), ...(session.room?.waiting ?? [])]
+    .filter((player) => !player.bot && player.id !== session.id)
+    .map((player) => player.name);
+
 /** The name of a seat in the game, or "You". */
 export const nameOf = (seat) =>
-  seat === session.game.seat ? "You" : session.room.match.seats[seat].name;
+  seat === session.game.seat ? "You" : isolated(session.room.match.seats[seat].name);
 
 /** The seats of the game, clockwise from this player's. */
 export function clockwise() {

@@ -32,12 +32,24 @@ export function prefer(changes) {
   document.dispatchEvent(new Event("preferences"));
 }
 
-const seats = () => read("localStorage", "seats") ?? [];
+// Storage is shared with other tabs, so it is read afresh. This copy serves where it is forbidden.
+let ownSeats = [];
 
-export const tokenFor = (room) => seats().find((seat) => seat.room === room)?.token;
+/** The seats of the last day, latest first. Each has its `room`, and the `token` that proves it. */
+export const seats = () =>
+  (read("localStorage", "seats") ?? ownSeats).filter((seat) => Date.now() - seat.at < DAY);
 
-/** Keep the token of a seat for a day, or forget it if `token` is null. */
-export function keepToken(room, token) {
-  const others = seats().filter((seat) => seat.room !== room && Date.now() - seat.at < DAY);
-  write("localStorage", "seats", token ? [...others, { room, token, at: Date.now() }] : others);
+export const seatAt = (room) => seats().find((seat) => seat.room === room);
+const seatsBut = (room) => seats().filter((seat) => seat.room !== room);
+const keepSeats = (list) => write("localStorage", "seats", (ownSeats = list));
+
+export function keepSeat(room, changes) {
+  keepSeats([{ friends: [], ...seatAt(room), ...changes, room, at: Date.now() }, ...seatsBut(room)]);
 }
+
+export const forgetSeat = (room) => keepSeats(seatsBut(room));
+
+export const newToken = () =>
+  Array.from(crypto.getRandomValues(new Uint8Array(24)), (byte) =>
+    byte.toString(16).padStart(2, "0"),
+  ).join("");

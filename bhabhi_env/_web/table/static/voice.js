@@ -12,15 +12,28 @@ export const canSpeak = "speechSynthesis" in window;
 export function announce(text, urgent = false) {
   if (canSpeak && preferences.voice === "speech") {
     if (urgent) speechSynthesis.cancel();
-    const utterance = new SpeechSynthesisUtterance(text);
-    Object.assign(utterance, { lang: "en", rate: preferences.rate });
-    speechSynthesis.speak(utterance);
+    speak(text);
   } else {
-    const region = $("announcer");
+    // An open dialog makes the rest of the page inert, so it has a region of its own.
+    const region = document.querySelector("dialog[open] [aria-live]") ?? $("announcer");
     region.append(el("p", {}, text));
     if (region.childElementCount > KEPT) region.firstChild.remove();
   }
 }
+
+function speak(text) {
+  const utterance = new SpeechSynthesisUtterance(text);
+  Object.assign(utterance, { lang: "en", rate: preferences.rate });
+  speechSynthesis.speak(utterance);
+}
+
+// iOS is silent until a page has spoken inside a tap, and moves arrive outside one.
+function wake() {
+  if (!canSpeak || preferences.voice !== "speech") return;
+  speak("");
+  document.removeEventListener("click", wake, { capture: true });
+}
+document.addEventListener("click", wake, { capture: true });
 
 /** Show a line for a while, and announce it. */
 export function notify(text, urgent = true) {

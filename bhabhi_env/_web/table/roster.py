@@ -1,0 +1,101 @@
+"""Everyone who has come to a room: who is who, who gets a chair, and the tally."""
+
+import itertools
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+from bhabhi_env._web.table.messages import Refusal
+from bhabhi_env._web.table.names import as_read, isolated
+from bhabhi_env._web.table.players import BOT_NAMES, Player
+
+
+class Roster:
+    def __init__(self, most: int) -> None:
+        self.people: list[Player] = []  # here or expected back, in the order of their chairs
+        self._departed: list[Player] = []
+        self._most = most
+        self._ids = itertools.count()
+        self._bots = [Player(next(self._ids), name) for name in BOT_NAMES]
+        self._dealt: dict[int, Player] = {}  # all who were ever dealt in, by id
+
+    @property
+    def claims(self) -> int:
+        """How many people need a chair at the next deal."""
+        return sum(not person.handed_over for person in self.people)
+
+    def holder(self, token: str) -> Player | None:
+        return next((one for one in self.people + self._departed if one.holds(token)), None)
+
+    def enrol(self, name: str, token: str | None, playing: Sequence[Player]) -> Player:
+        """A person with no token of this room's: one who left under this name, or a new one.
+
+        A name is no proof, so it brings back the tally under a new token, and never the cards.
+        """
+        namesake = _called(name, [*self.people, *(one for one in playing if one.is_bot)])
+        if namesake is not None:
+            absent = not namesake.is_bot and namesake.outbox is None
+            advice = ". If that is you, use the same browser as before, or ask the host to remove"
+            raise Refusal(
+                "name",
+                f"Someone here is already called {isolated(name)}"
+                + (f"{advice} that seat." if absent else ". Choose another name."),
+            )
+        person = _called(name, self._departed) or self._newcomer(name)
+        person.token = token if token and not self.holder(token) else secrets.token_urlsafe(24)
+        return person
+
+    def arrive(self, person: Player) -> None:
+        if person in self._departed:
+            self._departed.remove(person)
+        if person not in self.people:
+            self.people.append(person)
+        person.handed_over, person.departure = False, None
+
+    def depart(self, person: Player, how: str) -> None:
+        self.people.remove(person)
+        self._departed.append(person)
+        person.outbox, person.handed_over, person.departure = None, True, how
+
+    def chairs(self, count: int) -> list[Player]:
+        """Who would be dealt in now, clockwise: people, then bots.
+
+        One for whom a bot plays gives way to one who waits. A guest takes a bot's chair, so the
+        other bots keep theirs, and with them their levels.
+        """
+        chosen = sorted(self.people, key=lambda person: person.handed_over)[:count]
+        taken, guests = {as_read(person.name) for person in self.people}, len(chosen) - 1
+        in_order = self._bots[guests:] + self._bots[:guests]
+        bots = [bot for bot in in_order if as_read(bot.name) not in taken]
+        return ([person for person in self.people if person in chosen] + bots)[:count]
+
+    def deal_in(self, count: int) -> list[Player]:
+        """The chairs for a new game. Whoever gets none goes to the end of the queue."""
+        chairs = self.chairs(count)
+        self.people.sort(key=lambda person: person not in chairs)
+        self._dealt |= {player.id: player for player in chairs}
+        return chairs
+
+    def score(self, places: Sequence[Player]) -> None:
+        for player in places:
+            player.games += 1
+        places[0].firsts += 1
+        places[-1].losses += 1
+
+    def tally(self) -> list[dict[str, Any]]:
+        fields = ("id", "name", "games", "firsts", "losses")
+        return [
+            {field: getattr(player, field) for field in fields} | {"bot": player.is_bot}
+            for player in self._dealt.values()
+        ]
+
+    def _newcomer(self, name: str) -> Player:
+        if len(self.people) + len(self._departed) >= self._most:
+            self._departed = [person for person in self._departed if person.id in self._dealt]
+        if len(self.people) + len(self._departed) >= self._most:
+            raise Refusal("full", f"{self._most} people have come to this table. Set up a new one.")
+        return Player(next(self._ids), name)
+
+
+def _called(name: str, players: Sequence[Player]) -> Player | None:
+    return next((player for player in players if as_read(player.name) == as_read(name)), None)

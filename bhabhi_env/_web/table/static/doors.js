@@ -1,0 +1,177 @@
+// The ways to a seat: the start page, a friend's link, and the page that says why one was lost.
+
+import { $, el, isolated, listed, onSubmit, showScreen } from "./dom.js";
+import { stopClock } from "./game.js";
+import { linkedRoom, moveTo } from "./navigation.js";
+import { uncoverAll } from "./screens.js";
+import { connection, session } from "./session.js";
+import { keepSeat, newToken, prefer, preferences, seatAt, seats } from "./storage.js";
+import { announce, hush, notify } from "./voice.js";
+
+const TITLES = {
+  restarted: "The server restarted",
+  gone: "This table is gone",
+  expired: "This table is gone",
+  wrong_link: "This link is wrong",
+  elsewhere: "Open in another tab",
+  removed: "You were removed",
+};
+const WAYS_BACK = { elsewhere: "Play here", removed: "Join again" };
+const CLOSED = ["restarted", "gone", "expired"];
+const SILENT = { text: "The server did not answer. Is it still running?" };
+const LOOK_AGAIN_MS = 3000;
+const MOST_TO_CONTINUE = 3;
+let epoch = 0; // rises with each move from one door to another, so that late answers are dropped
+let busy = null; // the button whose request is on its way
+
+/** Whether a room is open: `{id}` if so, and otherwise `{code, text}`. */
+const lookUp = (room) =>
+  fetch(`table/room?${new URLSearchParams({ id: room })}`)
+    .then((response) => (response.ok || response.status === 404 ? response.json() : SILENT))
+    .catch(() => SILENT);
+
+function knock(greeting, button = null) {
+  if (busy) return;
+  epoch++;
+  busy = button;
+  for (const state of ["aria-busy", "aria-disabled"]) busy?.setAttribute(state, true);
+  connection.seen = seatAt(greeting.room)?.seen ?? -1;
+  connection.open(greeting);
+}
+
+export function answered() {
+  for (const state of ["aria-busy", "aria-disabled"]) busy?.removeAttribute(state);
+  busy = null;
+}
+
+/** The token is kept before it is sent, so that a second try asks for the same seat. */
+function tokenAt(room) {
+  if (!seatAt(room)) keepSeat(room, { token: newToken() });
+  return seatAt(room).token;
+}
+
+function join(name, button) {
+  const room = linkedRoom();
+  knock({ type: "join", room, name, token: tokenAt(room) }, button);
+}
+
+function stand() {
+  epoch++;
+  answered();
+  connection.close();
+  stopClock();
+  hush(); // speech may be many moves behind
+  Object.assign(session, { id: null, room: null, game: null, seated: false, leaving: false });
+  uncoverAll();
+  $("leave").hidden = $("offline").hidden = $("home-note").hidden = true;
+}
+
+/** Go by the address: to the start page, to a friend's table, or back to one's own seat. */
+export async function enter(button = null) {
+  stand();
+  const [room, seat, mine] = [linkedRoom(), seatAt(linkedRoom()), epoch];
+  $("host-name").value = preferences.name;
+  $("guest-name").value = seat?.name ?? preferences.name;
+  if (!room) return showHome();
+  if (seat?.held) return knock({ type: "resume", room, token: seat.token }, button);
+  const found = await lookUp(room);
+  if (epoch !== mine) return;
+  if (found.id) showScreen("join");
+  else end(found);
+}
+
+export function goHome(note = null) {
+  moveTo(null);
+  enter();
+  if (!note) return;
+  Object.assign($("home-note"), { textContent: note, hidden: false });
+  announce(note);
+}
+
+async function showHome() {
+  const mine = epoch;
+  $("unfinished").replaceChildren();
+  showScreen("home");
+  const known = seats().filter((seat) => seat.name).slice(0, 2 * MOST_TO_CONTINUE);
+  const answers = await Promise.all(known.map((seat) => lookUp(seat.room)));
+  if (epoch !== mine) return;
+  const reopens = (seat) => seat.held && seat.deed && seat.friends.length > 0;
+  const open = known.filter((seat, at) => !answers[at].code || reopens(seat));
+  $("unfinished").replaceChildren(...open.slice(0, MOST_TO_CONTINUE).map(continuation));
+}
+
+function continuation({ room, held, friends }) {
+  const company = friends.length ? `with ${listed(friends.map(isolated))}` : "against the bots";
+  const click = ({ currentTarget }) => {
+    if (busy) return;
+    moveTo(room);
+    enter(currentTarget);
+  };
+  return el("button", { class: held && "primary", click }, `${held ? "Continue" : "Rejoin"} ${company}`);
+}
+
+/** The server would not give a seat. */
+export function refused(error) {
+  if (error.code in TITLES) return end(error);
+  const [room, seat] = [linkedRoom(), seatAt(linkedRoom())];
+  if (error.code === "no_seat") {
+    // The table was set up again, or has forgotten this browser.
+    stand();
+    keepSeat(room, { held: false, seen: -1 });
+    showScreen("join");
+    return seat?.name && join(seat.name, $("join-form").querySelector("button"));
+  }
+  connection.close();
+  answered();
+  notify(error.text);
+}
+
+export const unanswered = () => refused(SILENT);
+
+export function end({ code, text }) {
+  stand();
+  const room = linkedRoom();
+  if (code === "removed") keepSeat(room, { held: false, deed: null });
+  const seat = CLOSED.includes(code) && seatAt(room)?.held ? seatAt(room) : null;
+  const alone = seat?.played && !seat.friends.length;
+  let advice = "";
+  if (seat?.deed && !alone) advice = "You can set it up again at the same link, with a new tally.";
+  else if (seat && !seat.deed) advice = "If the host sets it up again, this page will take you there.";
+  $("ended-title").textContent = TITLES[code] ?? "Disconnected";
+  $("ended-text").textContent = `${text} ${advice}`.trim();
+  $("reopen").hidden = !seat?.deed;
+  $("reopen").textContent = alone ? "New game" : "Set the table up again";
+  $("take-back").hidden = !room || CLOSED.includes(code) || code === "wrong_link";
+  $("take-back").textContent = WAYS_BACK[code] ?? "Try again";
+  showScreen("ended");
+  announce($("ended-text").textContent);
+  if (CLOSED.includes(code) && !alone) awaitReopening(room, epoch);
+}
+
+function awaitReopening(room, mine) {
+  setTimeout(async () => {
+    const open = epoch === mine && (await lookUp(room)).id;
+    if (epoch !== mine) return;
+    if (open) enter();
+    else awaitReopening(room, mine);
+  }, LOOK_AGAIN_MS);
+}
+
+$("play-now").addEventListener("click", () => knock({ type: "create", deal: true }, $("play-now")));
+onSubmit($("set-up"), (button) => {
+  prefer({ name: $("host-name").value.trim() });
+  knock({ type: "create", ...(preferences.name && { name: preferences.name }) }, button);
+});
+onSubmit($("join-form"), (button) => {
+  prefer({ name: $("guest-name").value.trim() });
+  join(preferences.name, button);
+});
+$("reopen").addEventListener("click", () => {
+  const { name, token, deed, settings, played, friends } = seatAt(linkedRoom());
+  const deal = played && !friends.length;
+  keepSeat(linkedRoom(), { seen: -1 });
+  knock({ type: "create", name, token, deed, settings, deal }, $("reopen"));
+});
+$("take-back").addEventListener("click", () => enter($("take-back")));
+$("go-home").addEventListener("click", () => goHome());
+document.addEventListener("moved", () => enter());
