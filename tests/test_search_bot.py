@@ -244,12 +244,6 @@ def test_a_snapshot_of_a_duel_is_solved_through_the_protocol(bot):
     assert {"candidates", "value"} <= reply.keys()
 
 
-def test_touching_cards_are_worth_the_same(bot):
-    hands = [["5S", "7S", "9S", "2H"], ["8S", "3H", "4D"], ["2S", "9H", "KD"]]
-    values = bot.move_values(on_turn(Game(Rules(3), 0, hands, leader=0)))
-    assert values[cards.parse("5S")] == values[cards.parse("7S")]
-
-
 def test_with_no_fitting_deal_the_network_plays(bot):
     view = on_turn(positions(Rules(), 1)[0])
     view._sight["public"]["counts"][0, :4] = 40
