@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import browser
+from apps import apps
 from bhabhi_env import load_bot
 from bhabhi_env._cli import main
 from bhabhi_env._js import export_js
@@ -90,6 +91,15 @@ def test_true_and_spoilt_requests_get_the_same_replies(tmp_path, dtype, games):
         requests += [request, *(spoilt(request, rng) for _ in range(3))]
     kinds = Counter("error" in reply for reply in assert_alike(bot, module, requests))
     assert min(kinds[True], kinds[False]) > len(requests) / 5
+
+
+def test_the_requests_of_real_apps_get_the_same_replies(tmp_path):
+    bot, requests = random_network(tmp_path, np.float16), []
+    for app, rng in apps(seed=1, rounds=2):
+        for request in [app.request(), *rng.sample([*app.positions(rng, 0.1)], 4)]:
+            requests += [request, spoilt(request, rng)]
+    replies = assert_alike(bot, export_js(bot, tmp_path / "bot.mjs")[0], requests)
+    assert sum("warnings" in reply for reply in replies) > 20
 
 
 def test_the_champion_is_one_small_file(champion):

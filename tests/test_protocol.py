@@ -50,7 +50,7 @@ def champion():
 def understood(request):
     parsed = read(request)
     view = view_of(parsed)
-    assert parsed.warnings == []
+    assert parsed.left_out == []
     return view
 
 
@@ -66,7 +66,8 @@ def test_shared_cases(champion, case):
 def test_the_listed_spellings():
     for text, spellings in SPELLINGS["same"].items():
         assert {parse_card(spelling) for spelling in spellings} == {cards.parse(text)}
-    more = ["take", "10", "H", "1 0H", "10HH", "🂬", "🃏", True, ["H", 10], {"rank": "T"}, "H" * 99]
+    more = ["take", "10", "H", "1 0H", "10HH", "🂬", "🃏", True, {"rank": "T"}, "H" * 99]
+    more += [["H"], ["H", 10, 9], ["H", "S"]]
     for spelling in SPELLINGS["refused"] + more:
         with pytest.raises(RequestError):
             parse_card(spelling)
@@ -236,7 +237,7 @@ def test_the_schema_agrees_with_the_code(champion):
         assert fits("error" if "error" in reply else "reply", reply)
         assert "error" in reply or fits("request", request)
     assert all("move" in champion.answer(example) for example in parts["request"]["examples"])
-    assert all(fits("card", card) for same in SPELLINGS["same"].values() for card in same)
+    assert all(fits("spelled", card) for same in SPELLINGS["same"].values() for card in same)
     for change in ({"hand": [37]}, {"hand": [{"suit": "H"}]}, {"hnd": []}, {"rules": "thula"}):
         assert not fits("request", SNAPSHOT | change)
 

@@ -1,6 +1,7 @@
 """The move protocol: one stateless request gives one reply. docs/protocol.md describes it.
 
-`request` reads the form; `history` and `snapshot` make a view of it; `reply` asks the bot.
+`request` reads the form; `history` and `snapshot` make a view of it; `reading` settles what it
+leaves open; `reply` asks the bot.
 _js/ has the same steps, file for file.
 """
 

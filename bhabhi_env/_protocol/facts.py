@@ -9,7 +9,7 @@ import numpy as np
 from bhabhi_env import cards
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._game.packing import as_pile, pack_rules
-from bhabhi_env._game.rules import Rules, deck_size
+from bhabhi_env._game.rules import deck_size
 from bhabhi_env._kernels import state
 from bhabhi_env._protocol.messages import say
 from bhabhi_env._protocol.request import Request
@@ -27,23 +27,16 @@ class Facts:
     voids: Sequence[int]  # a bit for each suit
 
 
-def blank_sight(request: Request, rules: Rules) -> Array:
+def blank_sight(request: Request) -> Array:
     sight = np.zeros(1, state.SIGHT)
-    sight["public"]["rules"] = pack_rules(rules)
+    sight["public"]["rules"] = pack_rules(request.rules)
     sight["seat"], sight["hand"] = request.seat, as_pile(request.hand)
     return sight
 
 
-def deal_sizes(rules: Rules, opener: int) -> list[int]:
-    """The cards that `deal` gives each seat."""
-    share, spare = divmod(deck_size(rules), rules.players)
-    if rules.deal == "ace_holder":
-        return [share + spare * (seat == opener) for seat in range(rules.players)]
-    return [share + (seat < spare) for seat in range(rules.players)]
-
-
-def misfit(request: Request, rules: Rules, facts: Facts) -> str | None:
+def misfit(request: Request, facts: Facts) -> str | None:
     """Why no deal fits these facts and the request's hand, or `None` if one does."""
+    rules = request.rules
     decks, dealt = rules.decks, deck_size(rules)
     if facts.opening and (facts.discards or any(facts.known)):
         return say("too_early")

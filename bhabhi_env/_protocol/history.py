@@ -2,85 +2,106 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from itertools import islice
 
 import numpy as np
 
 from bhabhi_env import cards
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._base.options import MAX_MOVES, OPTIONS
-from bhabhi_env._game.rules import Rules, in_deck
+from bhabhi_env._game.rules import in_deck
 from bhabhi_env._game.view import View
 from bhabhi_env._kernels import replay, state
 from bhabhi_env._kernels.bits import ACE_OF_SPADES
-from bhabhi_env._protocol.facts import Facts, blank_sight, deal_sizes, misfit
+from bhabhi_env._protocol.deals import even_deals, lopsided_deals, neighbours, shares, usual_deal
+from bhabhi_env._protocol.facts import Facts, blank_sight, misfit
 from bhabhi_env._protocol.messages import RequestError, refusal, say
 from bhabhi_env._protocol.request import Request
 
 MOST_TRIALS, MOST_TRIAL_MOVES = 200, 100_000  # bounds on the search for another deal
 
 
-class _Impossible(Exception):
-    def __init__(self, reached: int, error: RequestError) -> None:
-        self.reached, self.error = reached, error  # the moves that were possible, and what was not
-
-
 def view_of_history(request: Request) -> View:
     moves = np.array(request.history, np.int64).reshape(-1, 2)
-    try:
-        sight = _replayed(request, request.rules, moves)
-    except _Impossible as failure:
-        raise _with_remedy(request, moves, failure) from None
-    replay.conceal_one(sight, 0)
-    view = View(request.rules, sight, moves.astype(np.int8).tobytes())
+    trial = _Trial(request, moves)
+    if not _find_deal(trial):
+        raise trial.error
+    request.may_be_duel = request.counts is None and _may_be_duel(request, trial.public)
+    replay.conceal_one(trial.sight, 0)
+    view = View(request.rules, trial.sight, moves.astype(np.int8).tobytes())
     _compare_snapshot(request, view)
     return view
 
 
-def _replayed(request: Request, rules: Rules, moves: Array) -> Array:
-    """The sight after `moves`, from the usual deal or else from any that leaves `counts`."""
-    trial = _Trial(request, rules, moves)
-    try:
-        return trial.run(deal_sizes(rules, int(moves[0, 0]) if len(moves) else request.seat))
-    except _Impossible as failure:
-        furthest = failure
-    if request.counts is not None:
-        for _ in range(min(MOST_TRIALS, MOST_TRIAL_MOVES // (len(moves) + 1))):
-            try:
-                return trial.run([state.HIDDEN] * rules.players)
-            except _Impossible as failure:
-                furthest = failure if failure.reached > furthest.reached else furthest
-            if not trial.guess_again():
-                break
-    raise furthest
+def _find_deal(trial: "_Trial") -> bool:
+    """Try the usual deal; any that leaves `counts`; and other places for the spare cards."""
+    request, rules, moves = trial.request, trial.rules, trial.moves
+    usual = usual_deal(rules, int(moves[0, 0]) if len(moves) else request.seat)
+    if trial.fits(usual):
+        return True
+    share, spare = shares(rules)
+    plays = np.bincount(moves[: trial.reached, 0], minlength=1).max()
+    spare_matters = spare and (trial.reached >= len(moves) or plays >= share)
+    most = min(MOST_TRIALS, MOST_TRIAL_MOVES // (len(moves) + 1))
+    for _ in range(0 if request.counts is None else most):
+        if trial.fits([state.HIDDEN] * rules.players):
+            return True
+        if not trial.guess_again():
+            break
+    if not spare_matters or not any(map(trial.fits, islice(_other_deals(trial), most))):
+        return False
+    if request.counts is None and rules.show_counts:
+        request.doubt("maybe_deal", deal=rules.deal)
+    return True
+
+
+def _other_deals(trial: "_Trial") -> Iterator[list[int]]:
+    """Deals for `trial` to try. After the common ones, it improves the best a card at a time."""
+    best, furthest = [0], -1
+    for sizes in even_deals(trial.rules):
+        yield sizes
+        if trial.reached > furthest:
+            best, furthest = sizes, trial.reached
+    yield from lopsided_deals(trial.rules)
+    untried = neighbours(best)
+    while untried:
+        yield (sizes := untried.pop())
+        if trial.reached > furthest:
+            untried, furthest = neighbours(sizes), trial.reached
 
 
 class _Trial:
     """Replays the moves from one deal at a time. It guesses where an unknown hand ran out."""
 
-    def __init__(self, request: Request, rules: Rules, moves: Array) -> None:
-        self.request, self.rules, self.moves = request, rules, moves
-        self.sight = blank_sight(request, rules)
+    reached = 0  # the moves that were possible in the last trial, and 1 if the turn was right
+    error: RequestError  # of the trial that reached furthest
+
+    def __init__(self, request: Request, moves: Array) -> None:
+        self.request, self.rules, self.moves = request, request.rules, moves
+        self.furthest = -1
+        self.sight = blank_sight(request)
         self.public = self.sight["public"][0]
         self.guesses = np.ones(len(moves), np.bool_)
         self.work = np.zeros(1, replay.TRIAL)
         out = sum((count == 0) << seat for seat, count in enumerate(request.counts or ()))
         self.work["may_be_out"] = out | (len(request.hand) == 1) << request.seat
 
-    def run(self, sizes: list[int]) -> Array:
+    def fits(self, sizes: list[int]) -> bool:
+        """Whether the request is true after this deal. If so, `sight` is the position."""
         self.work["sizes"][0, : len(sizes)] = sizes
-        fault, reached = replay.replay(self.sight, self.moves, self.guesses, self.work)
+        fault, self.reached = replay.replay(self.sight, self.moves, self.guesses, self.work)
         try:
             if fault:
-                seat, move = self.moves[reached].tolist()
-                raise self._refusal(f"history[{reached}]", replay.FAULTS[fault], seat, move)
+                seat, move = self.moves[self.reached].tolist()
+                raise self._refusal(f"history[{self.reached}]", replay.FAULTS[fault], seat, move)
             self._check_turn()
-            reached += 1
+            self.reached += 1
             self._check_hand()
             self._check_counts()
         except RequestError as error:
-            raise _Impossible(reached, error) from None
-        return self.sight
+            if self.reached > self.furthest:
+                self.error, self.furthest = error, self.reached
+            return False
+        return True
 
     def guess_again(self) -> bool:
         """Take back the latest guess that a hand ran out. False if there is none."""
@@ -133,7 +154,7 @@ class _Trial:
                 raise refusal(field, "count_differs", seat=name, count=shown)
         if counts[request.seat] != len(request.hand):
             raise refusal("hand", "hand_size", length=len(request.hand), count=counts[request.seat])
-        if reason := misfit(request, self.rules, self._facts()):
+        if reason := misfit(request, self._facts()):
             raise RequestError("history" if request.counts is None else "counts", reason)
 
     def _facts(self) -> Facts:
@@ -155,27 +176,10 @@ class _Trial:
         return refusal(field, key, seat=names[seat], limit=self.rules.max_moves, **values)
 
 
-def _with_remedy(request: Request, moves: Array, failure: _Impossible) -> RequestError:
-    """The error, with the option under which the history would get furthest, if there is one."""
-    best, remedy = failure.reached, None
-    for name, value in _other_options(request.rules):
-        try:
-            _replayed(request, Rules(**(vars(request.rules) | {name: value})), moves)
-            reached = len(moves) + 2
-        except _Impossible as other:
-            partial = failure.reached < len(moves) and name not in ("deal", "decks")
-            reached = other.reached if partial else 0
-        if reached > best:
-            best, remedy = reached, f"{name}={str(value).lower()}"
-    if remedy is None:
-        return failure.error
-    return RequestError(failure.error.field, say("would_allow", error=failure.error, option=remedy))
-
-
-def _other_options(rules: Rules) -> Iterator[tuple[str, Any]]:
-    for name in ("first_trick", "tochoo", "last_card", "deal", "opening_lead", "draw_from"):
-        yield name, next(value for value in OPTIONS[name].values if value != getattr(rules, name))
-    yield from {"take_hand": True, "shootout": False, "decks": 2, "max_moves": MAX_MOVES}.items()
+def _may_be_duel(request: Request, public: state.Record) -> bool:
+    """Whether two seats would be left, had those with one hidden card been dealt no spare one."""
+    sure = (public["counts"] > 1) | (public["known"][:, 0] != 0)
+    return bool(shares(request.rules)[1] and sure.sum() - sure[request.seat] < 2)
 
 
 def _dealt(view: View) -> list[int]:

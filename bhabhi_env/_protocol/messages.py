@@ -34,13 +34,23 @@ MESSAGES = {
     "seat_id": "a seat's id must be text or a whole number, not {value}",
     "seat_twice": "seats lists {value} twice",
     "seat_number": "{value} is not a seat: give 0 to {last}, or list your own ids under seats",
+    "two_names": "{field} disagrees with {other}",
     # Cards.
+    "numbering_length": "{field} must have {wanted} values, and has {length}",
+    "not_value": "{field} must be text or a whole number, not {value}",
+    "value_twice": "numbering.{part} lists {value} twice",
+    "two_numberings": "numbering takes cards or ranks, and not both",
+    "unnumbered": "{value} is not in numbering.{part}",
+    "not_own_card": "{value} is not a rank and a suit as numbering gives them",
+    "two_cards": "{value} can be read as more than one card: send an object with suit and rank",
     "not_card": '{value} is not a card: give one such as "TH", "10♥" or "ten of hearts"',
     "numbered_card": "{value} is a bare number, and front ends number cards in different ways: "
-    'give a rank and a suit, such as "TH"',
+    'give a rank and a suit, such as "TH", or list your 52 numbers under numbering.cards',
     "card_parts": "a card that is an object needs a suit, and a rank or a value",
-    "not_suit": '{value} is not a suit: give a letter, name or symbol, such as "H", never a number',
-    "not_rank": "{value} is not a rank: give 2 to 10, J, Q, K or A, or a number from 1 to 14",
+    "not_suit": '{value} is not a suit: give a letter, name or symbol, such as "H", never a '
+    "number unless it is in numbering.suits",
+    "not_rank": "{value} is not a rank: give 2 to 10, J, Q, K or A, or a number from 1 to 14, "
+    "or list your own under numbering.ranks",
     "two_ranks": "the card's rank ({rank}) and value ({value}) disagree",
     "copies": "{card} appears {copies} times, but decks={decks}",
     "not_dealt": "{card} is not in the deck, which has only the highest ranks={ranks}",
@@ -82,6 +92,16 @@ MESSAGES = {
     "drawn_late": "it is for a seat that is about to lead",
     "not_allowed": "the rules do not allow {card} here",
     "none_legal": "legal leaves no move: the rules allow {moves}",
+    # Doubts: two readings fit, and they would play differently.
+    "maybe_opening": "this was taken for the first trick, but may be a later one: send opening",
+    "maybe_later": "this was taken for a later trick, but may be the first: send opening",
+    "other_lead": "every card is still held, but the ace of spades was not led, so this was taken "
+    "for a later trick: if it is the first, send rules.opening_lead",
+    "maybe_decks": "the cards fit one deck or two, and decks={decks} was used: send rules.decks",
+    "maybe_deal": "the spare cards did not go where deal={deal} puts them, so the other seats' "
+    "counts were guessed: send counts",
+    "maybe_duel": "if the spare cards did not go where deal puts them, only two seats may be left "
+    "and then no hand can be taken: send counts",
 }
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from bhabhi_env import cards
-from bhabhi_env._game.rules import in_deck
+from bhabhi_env._game.rules import in_deck, usual_decks
 from bhabhi_env._game.view import Moves, View
 from bhabhi_env._kernels.bits import ACE_OF_SPADES
 from bhabhi_env._protocol.history import view_of_history
@@ -92,8 +92,9 @@ def request_for(view: View) -> dict[str, Any]:
 
 
 def snapshot_of(view: View) -> dict[str, Any]:
+    decks = {"decks": view.rules.decks} if usual_decks(view.rules.players) == 2 else {}
     request = {
-        "rules": view.rules.to_dict(),
+        "rules": view.rules.to_dict() | decks,
         "seat": view.seat,
         "hand": _texts(view.hand),
         "counts": list(view.counts),

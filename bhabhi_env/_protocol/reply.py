@@ -18,7 +18,7 @@ from bhabhi_env._networks.interface import Outputs, softmax
 from bhabhi_env._protocol.levels import SLIPS, dice, slips
 from bhabhi_env._protocol.messages import RequestError, whole
 from bhabhi_env._protocol.player import Player
-from bhabhi_env._protocol.position import allowed_moves, view_of
+from bhabhi_env._protocol.reading import understand
 from bhabhi_env._protocol.request import Request, read
 from bhabhi_env._protocol.values import check_limits
 
@@ -40,17 +40,16 @@ def answer(bot: Player, request: Any) -> dict[str, Any]:
 
 
 def _reply(bot: Player, request: Request) -> dict[str, Any]:
-    view = view_of(request)
-    allowed = allowed_moves(request, view)
+    reading = understand(request)
     try:
         with bot._exclusive():
-            move, opinion = _decide(bot, request, view, allowed)
+            move, opinion = _decide(bot, request, reading.view, reading.allowed)
     except BhabhiError:
         raise
     except Exception as error:  # a user's own subclass of Bot can raise anything
         raise blamed(bot.name, error) from error
     own = "take" if move == cards.TAKE else request.given["hand"][request.hand.index(move)]
-    warnings = {"warnings": request.warnings} if request.warnings else {}
+    warnings = {"warnings": said} if (said := reading.warnings(move)) else {}
     return {"move": own, "card": cards.text(move), **opinion, **warnings}
 
 

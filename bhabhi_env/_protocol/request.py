@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from bhabhi_env._base.errors import BhabhiError
@@ -15,8 +16,8 @@ from bhabhi_env._protocol.messages import (
     say,
     show,
     unknown,
-    whole,
 )
+from bhabhi_env._protocol.numbering import read_numbering
 from bhabhi_env._protocol.spelling import parse_card, parse_move, parse_suit
 from bhabhi_env._protocol.values import (
     MAX_CARDS,
@@ -26,13 +27,18 @@ from bhabhi_env._protocol.values import (
     as_object,
     as_switch,
     as_whole,
+    key_of,
     needed,
 )
 
 KEYS = (
-    *("id", "rules", "seats", "seat", "hand", "history", "counts", "trick", "discards", "known"),
-    *("voids", "drawn", "opening", "legal", "level", "seed"),
+    *("id", "rules", "seats", "direction", "numbering", "seat", "hand", "history", "counts"),
+    *("trick", "discards", "known", "voids", "drawn", "opening", "legal", "level", "seed"),
 )
+DIRECTIONS = ("clockwise", "anticlockwise")
+# What an entry of `trick` or `history` may call its two parts.
+SEAT_NAMES = ("seat", "player", "playerId")
+MOVE_NAMES = ("move", "card")
 RULE_KEYS = ("preset", *OPTIONS)
 
 Item = TypeVar("Item")
@@ -40,30 +46,37 @@ Reader = Callable[[Any, str], Item]  # from a value and its field
 
 
 class Seats:
-    """The caller's names for the seats: its own ids, or numbers from 0."""
+    """The caller's names for the seats: its own ids, or numbers from 0.
 
-    def __init__(self, ids: Sequence[Any] | None, players: int) -> None:
+    Here seats are numbered in order of play, from the first that the caller lists.
+    """
+
+    def __init__(self, ids: Sequence[Any] | None, players: int, direction: str) -> None:
         self.own_ids = ids is not None
-        self.shown = [show(seat) for seat in ids or range(players)]
-        self.keys: list[str] = []
-        for index, seat in enumerate(ids or range(players)):
-            key = _key(seat)
+        listed = ids or range(players)
+        self.keys: list[str] = []  # as listed
+        for index, seat in enumerate(listed):
+            key = key_of(seat)
             if key is None or key in self.keys:
                 problem = "seat_id" if key is None else "seat_twice"
                 raise refusal(f"seats[{index}]", problem, value=show(seat))
             self.keys.append(key)
+        # From a place in the caller's lists to our number, and equally back.
+        step = 1 if direction == "clockwise" else -1
+        self.turned = [step * index % players for index in range(players)]
+        self.shown = [show(listed[index]) for index in self.turned]
 
     def number(self, seat: object, field: str) -> int:
-        if (key := _key(seat)) in self.keys:
-            return self.keys.index(key)
+        if (key := key_of(seat)) in self.keys:
+            return self.turned[self.keys.index(key)]
         if self.own_ids:
             raise unknown(field, "seat", seat, map(clipped, self.keys))
         raise refusal(field, "seat_number", value=show(seat), last=len(self.keys) - 1)
 
     def field(self, name: str, seat: int, given: object) -> str:
         """The field of one seat's entry in `given`, which is the request's `name`."""
-        keyed = isinstance(given, Mapping)
-        return f"{name}.{clipped(self.keys[seat])}" if keyed else f"{name}[{seat}]"
+        keyed, index = isinstance(given, Mapping), self.turned[seat]
+        return f"{name}.{clipped(self.keys[index])}" if keyed else f"{name}[{index}]"
 
     def each(self, value: object, name: str, read: Reader[Item]) -> list[Item | None]:
         """An entry for each seat, from a list by seat or an object keyed by seat."""
@@ -74,8 +87,10 @@ class Seats:
                 entries[self.number(str(key), f"{name}.{clipped(str(key))}")] = value[key]
         elif not isinstance(value, list | tuple):
             raise refusal(name, "not_by_seat", value=show(value))
-        elif len(entries := list(value)) != players:
-            raise refusal(name, "seat_count", players=players, length=len(entries))
+        elif len(value) != players:
+            raise refusal(name, "seat_count", players=players, length=len(value))
+        else:
+            entries = [value[index] for index in self.turned]
         return [
             None if entry is None else read(entry, self.field(name, seat, value))
             for seat, entry in enumerate(entries)
@@ -87,6 +102,7 @@ class Request:
     """What was not sent is `None`."""
 
     given: dict[str, Any]  # as the caller spelled it
+    options: dict[str, Any]  # the preset, and the options that were sent or counted
     rules: Rules
     seats: Seats
     seat: int
@@ -102,13 +118,18 @@ class Request:
     legal: list[int] | None
     level: str
     seed: int | None
-    warnings: list[str]
+    left_out: list[str]  # warnings of what could not be true
+    doubts: list[str]  # and of what could be read in two ways
+    may_be_duel: bool = False  # if the spare cards of the deal went to other seats
 
     def field(self, name: str, seat: int) -> str:
         return self.seats.field(name, seat, self.given.get(name))
 
     def leave_out(self, field: str, reason: str) -> None:
-        self.warnings.append(say("left_out", field=field, reason=reason))
+        self.left_out.append(say("left_out", field=field, reason=reason))
+
+    def doubt(self, key: str, **values: object) -> None:
+        self.doubts.append(say(key, **values))
 
 
 def read(request: object) -> Request:
@@ -122,33 +143,40 @@ def read(request: object) -> Request:
 
     def turn(parse: Reader[int]) -> Reader[tuple[int, int]]:
         def read_turn(value: object, field: str) -> tuple[int, int]:
-            prefix = f"{field}."
-            entry = as_object(value, field, ("seat", "move"), prefix)
-            seat = seats.number(needed(entry, "seat", prefix), f"{prefix}seat")
-            return seat, parse(needed(entry, "move", prefix), f"{prefix}move")
+            entry = as_object(value, field, (*SEAT_NAMES, *MOVE_NAMES), f"{field}.")
+            seat = _under_any_name(entry, field, SEAT_NAMES, seats.number)
+            return seat, _under_any_name(entry, field, MOVE_NAMES, parse)
 
         return read_turn
 
-    rules = _read_rules(given)
-    seats = Seats(given.get("seats"), rules.players)
+    options = _read_table(given)
+    rules = _as_rules(options)
+    direction = as_choice(given.get("direction", "clockwise"), "direction", "direction", DIRECTIONS)
+    seats = Seats(given.get("seats"), rules.players, direction)
+    numbering = read_numbering(given.get("numbering", {}))
+    card, move, suit = (
+        partial(parse, numbering=numbering) for parse in (parse_card, parse_move, parse_suit)
+    )
     return Request(
         given,
+        options,
         rules,
         seats,
         seat=seats.number(needed(given, "seat"), "seat"),
-        hand=_list_of(parse_card)(needed(given, "hand"), "hand"),
-        history=optional("history", _list_of(turn(parse_move), MAX_HISTORY)),
+        hand=_list_of(card)(needed(given, "hand"), "hand"),
+        history=optional("history", _list_of(turn(move), MAX_HISTORY)),
         counts=by_seat("counts", lambda count, field: as_whole(count, field, 0, 52 * rules.decks)),
-        trick=optional("trick", _list_of(turn(parse_card))),
-        discards=optional("discards", _list_of(parse_card)),
-        known=by_seat("known", _list_of(parse_card)),
-        voids=by_seat("voids", _list_of(parse_suit)),
+        trick=optional("trick", _list_of(turn(card))),
+        discards=optional("discards", _list_of(card)),
+        known=by_seat("known", _list_of(card)),
+        voids=by_seat("voids", _list_of(suit)),
         drawn=optional("drawn", as_switch),
         opening=optional("opening", as_switch),
-        legal=optional("legal", _list_of(parse_move)),
+        legal=optional("legal", _list_of(move)),
         level=as_choice(given.get("level", LEVELS[-1]), "level", "level", LEVELS),
         seed=optional("seed", lambda seed, field: as_whole(seed, field, 0, LARGEST_WHOLE)),
-        warnings=[] if "rules" in given else [say("no_rules")],
+        left_out=[],
+        doubts=[],
     )
 
 
@@ -158,14 +186,18 @@ def _list_of(read: Reader[Item], limit: int = MAX_CARDS) -> Reader[list[Item]]:
     ]
 
 
-def _key(seat: object) -> str | None:
-    """A seat's id as it is in the keys of an object."""
-    if isinstance(seat, str):
-        return seat
-    return None if whole(seat) is None else str(whole(seat))
+def _under_any_name(
+    entry: dict[str, Any], field: str, names: Sequence[str], read: Reader[int]
+) -> int:
+    first, *others = [name for name in names if name in entry] or names
+    value = read(needed(entry, first, f"{field}."), f"{field}.{first}")
+    for name in others:
+        if read(entry[name], f"{field}.{name}") != value:
+            raise refusal(f"{field}.{name}", "two_names", other=first)
+    return value
 
 
-def _read_rules(given: dict[str, Any]) -> Rules:
+def _read_table(given: dict[str, Any]) -> dict[str, Any]:
     preset, options = _read_options(given.get("rules", {}))
     lists = {"seats": as_list(given["seats"], "seats")} if "seats" in given else {}
     if isinstance(given.get("counts"), list | tuple | Mapping):
@@ -175,8 +207,12 @@ def _read_rules(given: dict[str, Any]) -> Rules:
             raise refusal(field, "seat_count", players=options["players"], length=len(entries))
         if not 2 <= len(entries) <= MAX_PLAYERS:
             raise refusal(field, "table_size", limit=MAX_PLAYERS, length=len(entries))
+    return options | {"preset": preset}
+
+
+def _as_rules(options: dict[str, Any]) -> Rules:
     try:
-        return Rules.preset(preset, **options)
+        return Rules.from_dict(options)
     except BhabhiError:  # each option is sound by itself
         players = options.get("players", Rules.players)
         values = {"players": players, "decks": usual_decks(players)} | options
@@ -185,7 +221,7 @@ def _read_rules(given: dict[str, Any]) -> Rules:
 
 def _read_options(rules: object) -> tuple[str, dict[str, Any]]:
     if isinstance(rules, Rules):
-        rules = rules.to_dict()
+        rules = rules.to_dict() | {"decks": rules.decks}
     if isinstance(rules, str):
         return as_choice(rules, "rules", "preset", PRESETS), {}
     if not isinstance(rules, Mapping):

@@ -7,26 +7,25 @@ from typing import TypeVar
 from bhabhi_env import cards
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._game.packing import as_pile
-from bhabhi_env._game.rules import deck_size, left_out
+from bhabhi_env._game.rules import left_out
 from bhabhi_env._game.view import View
 from bhabhi_env._kernels import replay, state
-from bhabhi_env._kernels.bits import ACE_OF_SPADES
-from bhabhi_env._protocol.facts import Facts, blank_sight, deal_sizes, misfit
+from bhabhi_env._protocol.facts import Facts, blank_sight, misfit
 from bhabhi_env._protocol.messages import RequestError, refusal, say
+from bhabhi_env._protocol.opening import Trick, is_opening
 from bhabhi_env._protocol.request import Request
 
 Item = TypeVar("Item")
-Trick = Sequence[tuple[int, int]]
 
 
 def view_of_snapshot(request: Request, counts: list[int | None]) -> View:
     rules, trick = request.rules, request.trick or []
-    opening = _is_opening(request, counts, trick)
+    opening = is_opening(request, counts, trick)
     sight = _with_trick(request, counts, trick, opening)
     public = sight["public"][0]
     shown = public["voids"][: rules.players].tolist()  # by this trick
     facts = Facts(opening, trick, counts, None, [()] * rules.players, shown)
-    if reason := misfit(request, rules, facts):
+    if reason := misfit(request, facts):
         raise RequestError("counts", reason)
     facts = _with_optional(request, facts)
 
@@ -44,29 +43,13 @@ def view_of_snapshot(request: Request, counts: list[int | None]) -> View:
     return View(rules, sight, b"")
 
 
-def _is_opening(request: Request, counts: list[int | None], trick: Trick) -> bool:
-    ace = trick[0][1] == ACE_OF_SPADES if trick else ACE_OF_SPADES in request.hand
-    ace |= bool(trick) and request.rules.opening_lead == "any"
-    playing = {seat for seat, _ in trick}
-    dealt = [None if n is None else n + (seat in playing) for seat, n in enumerate(counts)]
-    if request.opening is not None:
-        short = None not in dealt and sum(filter(None, dealt)) < deck_size(request.rules)
-        if request.opening and (short or not ace or 0 in dealt):
-            raise refusal("opening", "not_opening")
-        return request.opening
-    if None in counts and (request.discards or any(request.known or ())):
-        return False
-    sizes = deal_sizes(request.rules, trick[0][0] if trick else request.seat)
-    return ace and all(count in (None, size) for count, size in zip(dealt, sizes, strict=True))
-
-
 def _with_trick(request: Request, counts: list[int | None], trick: Trick, opening: bool) -> Array:
     """A sight with the right seats in the game, in which the engine has played the open trick."""
     playing, names = {seat for seat, _ in trick}, request.seats.shown
     away = [seat for seat, count in enumerate(counts) if count == 0 and seat not in playing]
     if len(counts) - len(away) < 2:
         raise refusal("counts", "alone")
-    sight = blank_sight(request, request.rules)
+    sight = blank_sight(request)
     public = sight["public"][0]
     public["in_game"] = sum(1 << seat for seat in range(len(counts)) if seat not in away)
     public["places"][: len(away)], public["placed"] = away, len(away)
@@ -83,11 +66,7 @@ def _with_trick(request: Request, counts: list[int | None], trick: Trick, openin
         public["moves"] = -1  # so that no limit on moves is reached, and the count ends at 0
         replay.advance_one(sight, card)
         if not public["played"]:
-            error = say("trick_over", card=cards.text(card))
-            if index + 1 < len(counts) - len(away):  # a tochoo cut it short
-                option = "first_trick=waived" if opening else "tochoo=completes_trick"
-                error = say("would_allow", error=error, option=option)
-            raise RequestError(f"trick[{index}]", error)
+            raise refusal(f"trick[{index}]", "trick_over", card=cards.text(card))
     check_turn("seat", request.seat)
     return sight
 
@@ -103,11 +82,11 @@ def _with_optional(request: Request, facts: Facts) -> Facts:
     everything = replace(facts, discards=request.discards, known=known)
     for seat, suit in voids:
         everything = _with_void(everything, seat, suit)
-    if not misfit(request, request.rules, everything):
+    if not misfit(request, everything):
         return everything
 
     def attempt(field: str, more: Facts) -> Facts:
-        if reason := misfit(request, request.rules, more):
+        if reason := misfit(request, more):
             request.leave_out(field, reason)
             return facts
         return more
@@ -134,8 +113,7 @@ def _has_drawn(request: Request, facts: Facts) -> bool:
     if not request.drawn:
         return False
     if request.rules.last_card != "draws":
-        error = say("would_allow", error=say("drawn_rule"), option="last_card=draws")
-        raise RequestError("drawn", error)
+        raise refusal("drawn", "drawn_rule")
     if facts.trick:
         request.leave_out("drawn", say("drawn_late"))
     elif len(request.hand) > 1 or facts.opening:

@@ -1,11 +1,14 @@
 """The ways in which front ends spell cards. JavaScript is given the same tables and patterns."""
 
+import contextlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from bhabhi_env import cards
-from bhabhi_env._protocol.messages import refusal, show, whole
+from bhabhi_env._protocol.messages import RequestError, refusal, show, whole
+from bhabhi_env._protocol.numbering import STANDARD, Numbering
+from bhabhi_env._protocol.values import key_of
 
 RANKS = {
     spelling: rank
@@ -27,18 +30,35 @@ PICTURES = {
 }
 LONGEST = 64
 BLANKS = " \t\r\n\u00a0\ufeff\ufe0e\ufe0f"  # the last two follow a symbol that may be an emoji
+LONGEST_LIST = 3  # a suit, a rank and a value
 
 _RANK, _SUIT = "|".join(RANKS), "|".join(SUITS)
 _GAP = f"[{BLANKS}_:./-]*"
-RANK_FIRST = re.compile(f"({_RANK}){_GAP}(?:of{_GAP})?({_SUIT})")
-SUIT_FIRST = re.compile(f"({_SUIT}){_GAP}({_RANK})")
+_ENUM = r"(?:[a-z]*(?:card|face|rank|suit|value)[a-z]*\.)?"  # as in Suit.hearts
+RANK_FIRST = re.compile(f"{_ENUM}({_RANK}){_GAP}(?:of{_GAP})?{_ENUM}({_SUIT})")
+SUIT_FIRST = re.compile(f"{_ENUM}({_SUIT}){_GAP}{_ENUM}({_RANK})")
+QUALIFIER = re.compile(r"^(?:[a-z_][a-z0-9_]*\.)+")
+JOINT = re.compile(f"{_GAP}(?:of{_GAP})?")
+# A Kotlin data class or a C# record, as printed: Card(suit=HEARTS, rank=TEN).
+PRINTED = re.compile(r"[A-Za-z]+ ?[({][ -~]*[)}]")
+PRINTED_PART = re.compile(r"([A-Za-z]+) ?[=:] ?([^ ,)}]+)")
 
 
-def parse_card(card: object, field: str = "card") -> int:
-    """The integer for a card in any spelling. A bare number is refused, as is `take`."""
-    if isinstance(card, Mapping):
-        return _from_parts(card, field)
+def parse_card(card: object, field: str = "card", numbering: Numbering = STANDARD) -> int:
+    """The integer for a card in any spelling. What `numbering` covers is read by it alone."""
+    if numbering.cards is not None:
+        own = _part(card, "id") if isinstance(card, Mapping) else card
+        return _numbered(card if own is None else own, field, numbering.cards, "cards")
     text = _tidy(card)
+    if isinstance(card, str) and text and PRINTED.fullmatch(card):
+        parts = PRINTED_PART.findall(card)
+        card = {key: int(part) if re.fullmatch("[0-9]{1,9}", part) else part for key, part in parts}
+    if isinstance(card, Mapping):
+        return _from_object(card, field, numbering)
+    if isinstance(card, list | tuple) and 2 <= len(card) <= LONGEST_LIST:
+        return _from_lists(card, [card], field, numbering)
+    if isinstance(card, str) and text and numbering != STANDARD:
+        return _from_lists(card, _halves(card), field, numbering)
     if text in PICTURES:
         return PICTURES[text]
     if found := RANK_FIRST.fullmatch(text):
@@ -49,30 +69,68 @@ def parse_card(card: object, field: str = "card") -> int:
     raise refusal(field, "numbered_card" if numbered else "not_card", value=show(card))
 
 
-def parse_move(move: object, field: str = "move") -> int:
+def parse_move(move: object, field: str = "move", numbering: Numbering = STANDARD) -> int:
     """The integer for a card in any spelling, or for `take`."""
-    return cards.TAKE if _tidy(move) == "take" else parse_card(move, field)
+    return cards.TAKE if _tidy(move) == "take" else parse_card(move, field, numbering)
 
 
-def parse_suit(suit: object, field: str = "suit") -> int:
-    if _tidy(suit) not in SUITS:
+def parse_suit(suit: object, field: str = "suit", numbering: Numbering = STANDARD) -> int:
+    if numbering.suits is not None:
+        return _numbered(suit, field, numbering.suits, "suits")
+    if _word(suit) not in SUITS:
         raise refusal(field, "not_suit", value=show(suit))
-    return SUITS[_tidy(suit)]
+    return SUITS[_word(suit)]
 
 
 def _tidy(text: object) -> str:
     return text.strip(BLANKS).lower() if isinstance(text, str) and len(text) <= LONGEST else ""
 
 
-def _from_parts(card: Mapping[Any, Any], field: str) -> int:
+def _word(text: object) -> str:
+    """A rank or a suit, without the name of its enum."""
+    return QUALIFIER.sub("", _tidy(text))
+
+
+def _numbered(value: object, field: str, keys: list[str], part: str) -> int:
+    if (key := key_of(value)) not in keys:
+        raise refusal(field, "unnumbered", value=show(value), part=part)
+    return keys.index(key)
+
+
+def _from_object(card: Mapping[Any, Any], field: str, numbering: Numbering) -> int:
     suit = _part(card, "suit")
     given = [part for part in (_part(card, "rank"), _part(card, "value")) if part is not None]
     if suit is None or not given:
         raise refusal(field, "card_parts")
-    first = 13 * parse_suit(suit, field)
+    return _from_parts(suit, given, field, numbering)
+
+
+def _from_lists(
+    card: object, lists: Iterable[Sequence[Any]], field: str, numbering: Numbering
+) -> int:
+    """The one card that these lists can be, each with its suit in any place."""
+    found = set()
+    for parts in lists:
+        for index, suit in enumerate(parts):
+            with contextlib.suppress(RequestError):
+                found.add(_from_parts(suit, [*parts[:index], *parts[index + 1 :]], "", numbering))
+    if len(found) != 1:
+        problem = "not_card" if numbering == STANDARD else "not_own_card"
+        raise refusal(field, "two_cards" if found else problem, value=show(card))
+    return found.pop()
+
+
+def _halves(text: str) -> list[tuple[str, str]]:
+    """Every way to cut text in two, with or without a gap between."""
+    ends = ((cut, (JOINT.match(text, cut) or [""])[0]) for cut in range(1, len(text)))
+    return [(text[:cut], text[cut + len(gap) :]) for cut, gap in ends]
+
+
+def _from_parts(suit: object, given: list[Any], field: str, numbering: Numbering) -> int:
+    first = 13 * parse_suit(suit, field, numbering)
     # Beside a rank in words, a number is the app's own measure of strength or of points.
-    given = [part for part in given if isinstance(part, str)] or given
-    ranks = [_rank(part, field) for part in given]
+    given = [part for part in given if isinstance(part, str) == numbering.worded] or given
+    ranks = [_rank(part, field, numbering) for part in given]
     if ranks[0] != ranks[-1]:
         raise refusal(field, "two_ranks", rank=show(given[0]), value=show(given[1]))
     return first + ranks[0]
@@ -83,8 +141,10 @@ def _part(card: Mapping[Any, Any], name: str) -> Any:
     return next((card[key] for key in spellings if card.get(key) is not None), None)
 
 
-def _rank(rank: object, field: str) -> int:
-    text = str(whole(rank)) if whole(rank) else _tidy(rank)  # the number 0 is not a ten
+def _rank(rank: object, field: str, numbering: Numbering) -> int:
+    if numbering.ranks is not None:
+        return _numbered(rank, field, numbering.ranks, "ranks")
+    text = str(whole(rank)) if whole(rank) else _word(rank)  # the number 0 is not a ten
     if text not in RANKS:
         raise refusal(field, "not_rank", value=show(rank))
     return RANKS[text]

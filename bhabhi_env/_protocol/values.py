@@ -51,6 +51,13 @@ def needed(found: Mapping[str, Any], key: str, prefix: str = "") -> Any:
     return found[key]
 
 
+def key_of(value: object) -> str | None:
+    """An app's own id for something, text or a whole number, as it is in the keys of an object."""
+    if isinstance(value, str):
+        return value
+    return None if whole(value) is None else str(whole(value))
+
+
 def as_list(value: object, field: str, limit: int = MAX_CARDS) -> Sequence[Any]:
     if not isinstance(value, list | tuple):
         raise refusal(field, "not_list", value=show(value))

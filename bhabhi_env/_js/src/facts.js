@@ -15,17 +15,11 @@ import {
 } from "./cards.js";
 import { say } from "./messages.js";
 
-export function dealSizes(rules, opener) {
-  const share = Math.floor(deckSize(rules) / rules.players);
-  const spare = deckSize(rules) % rules.players;
-  const extra = (seat) => (rules.deal === "ace_holder" ? spare * (seat === opener) : seat < spare);
-  return range(rules.players).map((seat) => share + extra(seat));
-}
-
 export const hasPlayed = (trick, seat) => trick.some(([player]) => player === seat);
 
 /** Why no deal fits these facts and the request's hand, or null if one does. */
-export function misfit(request, rules, facts) {
+export function misfit(request, facts) {
+  const { rules } = request;
   const [decks, dealt] = [rules.decks, deckSize(rules)];
   const { counts, known, trick } = facts;
   const discards = facts.discards ?? [];

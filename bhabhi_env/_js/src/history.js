@@ -3,40 +3,64 @@ import { SUIT_NAMES } from "python:cards";
 import { ACE_OF_SPADES } from "python:_kernels.bits";
 import { MUST_DRAW, NOBODY } from "python:_kernels.state";
 import { MOST_TRIAL_MOVES, MOST_TRIALS } from "python:_protocol.history";
-import { MAX_MOVES, OPTIONS } from "python:_base.options";
 import { asPile, pileCards, range, sorted, suitOf, sum, text } from "./cards.js";
-import { dealSizes, hasPlayed, misfit } from "./facts.js";
+import { evenDeals, lopsidedDeals, neighbours, shares, usualDeal } from "./deals.js";
+import { hasPlayed, misfit } from "./facts.js";
 import { refusal, RequestError, say } from "./messages.js";
 import { located, replay } from "./replay.js";
 import { Table } from "./table.js";
 
 export function tableOfHistory(request) {
-  const outcome = replayed(request, request.rules);
-  if (outcome.error) throw withRemedy(request, outcome);
-  compareSnapshot(request, outcome.table);
-  return outcome.table;
+  const trial = new Trial(request);
+  if (!findDeal(trial)) throw trial.error;
+  request.mayBeDuel = request.counts === null && mayBeDuel(request, trial.table);
+  compareSnapshot(request, trial.table);
+  return trial.table;
 }
 
-/** `{table}`, from the usual deal or any that leaves `counts`; or else `{error, reached}`. */
-function replayed(request, rules) {
-  const trial = new Trial(request, rules);
-  let furthest = trial.run(dealSizes(rules, trial.opener));
-  if (furthest.table || request.counts === null) return furthest;
-  const trials = Math.min(MOST_TRIALS, Math.floor(MOST_TRIAL_MOVES / (request.history.length + 1)));
-  for (let count = 0; count < trials; count++) {
-    const outcome = trial.run(new Array(rules.players).fill(null));
-    if (outcome.table) return outcome;
-    if (outcome.reached > furthest.reached) furthest = outcome;
+/** Try the usual deal; any that leaves `counts`; and other places for the spare cards. */
+function findDeal(trial) {
+  const { request, rules } = trial;
+  const { history } = request;
+  if (trial.fits(usualDeal(rules, trial.opener))) return true;
+  const [share, spare] = shares(rules);
+  const plays = new Array(rules.players).fill(0);
+  for (const [seat] of history.slice(0, trial.reached)) plays[seat]++;
+  const spareMatters = spare && (trial.reached >= history.length || Math.max(...plays) >= share);
+  const most = Math.min(MOST_TRIALS, Math.floor(MOST_TRIAL_MOVES / (history.length + 1)));
+  for (let count = 0; request.counts !== null && count < most; count++) {
+    if (trial.fits(new Array(rules.players).fill(null))) return true;
     if (!trial.guessAgain()) break;
   }
-  return furthest;
+  if (!spareMatters || !fitsAnotherDeal(trial, most)) return false;
+  if (request.counts === null && rules.show_counts) request.doubt("maybe_deal", rules);
+  return true;
+}
+
+/** After the common deals, it improves the best a card at a time. */
+function fitsAnotherDeal(trial, most) {
+  const fits = (sizes) => most-- > 0 && trial.fits(sizes);
+  let [best, furthest] = [null, -1];
+  for (const sizes of evenDeals(trial.rules)) {
+    if (fits(sizes)) return true;
+    if (trial.reached > furthest) [best, furthest] = [sizes, trial.reached];
+  }
+  if (lopsidedDeals(trial.rules).some(fits)) return true;
+  let untried = neighbours(best);
+  while (untried.length) {
+    const sizes = untried.pop();
+    if (fits(sizes)) return true;
+    if (trial.reached > furthest) [untried, furthest] = [neighbours(sizes), trial.reached];
+  }
+  return false;
 }
 
 class Trial {
-  constructor(request, rules) {
-    const { counts, hand, history } = request;
+  constructor(request) {
+    const { counts, hand, history, rules } = request;
     this.request = request;
     this.rules = rules;
+    this.furthest = -1;
     this.opener = history.length ? history[0][0] : request.seat;
     this.guesses = history.map(() => true);
     this.voidAt = range(rules.players).map(() => [0, 0, 0, 0]);
@@ -45,16 +69,18 @@ class Trial {
     );
   }
 
-  run(sizes) {
+  /** Whether the request is true after this deal. If so, `table` is the position. */
+  fits(sizes) {
     const { history } = this.request;
     this.table = new Table(this.rules, sizes, this.opener);
     const [fault, reached] = replay(this.table, history, this);
-    if (fault)
-      return { reached, error: this.refusal(`history[${reached}]`, fault, ...history[reached]) };
-    const early = this.checkTurn();
-    if (early) return { reached, error: early };
-    const error = this.checkHand() ?? this.checkCounts();
-    return error ? { reached: reached + 1, error } : { table: this.table };
+    const early = fault
+      ? this.refusal(`history[${reached}]`, fault, ...history[reached])
+      : this.checkTurn();
+    const error = early ?? this.checkHand() ?? this.checkCounts();
+    this.reached = early ? reached : reached + 1;
+    if (error && this.reached > this.furthest) [this.error, this.furthest] = [error, this.reached];
+    return !error;
   }
 
   guessAgain() {
@@ -114,7 +140,7 @@ class Trial {
       discards: pileCards(table.discards),
       known: table.known.map(pileCards),
     };
-    const reason = misfit(request, this.rules, facts);
+    const reason = misfit(request, facts);
     return reason && new RequestError(request.counts === null ? "history" : "counts", reason);
   }
 
@@ -132,26 +158,10 @@ class Trial {
   }
 }
 
-function withRemedy(request, failure) {
-  const moves = request.history.length;
-  let [best, option] = [failure.reached, null];
-  for (const [name, value] of otherOptions(request.rules)) {
-    const outcome = replayed(request, { ...request.rules, [name]: value });
-    const partial = failure.reached < moves && name !== "deal" && name !== "decks";
-    const reached = outcome.table ? moves + 2 : partial ? outcome.reached : 0;
-    if (reached > best) [best, option] = [reached, `${name}=${value}`];
-  }
-  if (option === null) return failure.error;
-  return new RequestError(
-    failure.error.field,
-    say("would_allow", { error: failure.error.message, option }),
-  );
-}
-
-function otherOptions(rules) {
-  const other = (name) => [name, OPTIONS[name].values.find((value) => value !== rules[name])];
-  const looser = { take_hand: true, shootout: false, decks: 2, max_moves: MAX_MOVES };
-  return [...["first_trick", "tochoo", "last_card", "deal", "opening_lead", "draw_from"].map(other), ...Object.entries(looser)];
+function mayBeDuel(request, table) {
+  const sure = (seat) => table.counts[seat] > 1 || sum(table.known[seat]) > 0;
+  const others = table.seatsIn.filter((seat) => seat !== request.seat);
+  return shares(request.rules)[1] > 0 && others.filter(sure).length < 2;
 }
 
 function compareSnapshot(request, table) {

@@ -12,6 +12,16 @@ export const say = (key, values = {}) => MESSAGES[key].replace(/\{(\w+)\}/g, (_,
 export const refusal = (field, key, values) =>
   new RequestError(field, say(key, { field, ...values }));
 
+/** What `action` gives, or null if it refuses. */
+export function attempt(action) {
+  try {
+    return action();
+  } catch (error) {
+    if (error instanceof RequestError) return null;
+    throw error;
+  }
+}
+
 export function unknown(field, kind, value, choices) {
   const word = typeof value === "string" ? start(value).toLowerCase() : "";
   let nearest = null;

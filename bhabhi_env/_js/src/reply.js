@@ -6,7 +6,7 @@ import { encode } from "./encoder.js";
 import { slip } from "./levels.js";
 import { isObject, isWhole, RequestError } from "./messages.js";
 import { predict } from "./network.js";
-import { allowedMoves, tableOf } from "./position.js";
+import { understand, warningsOf } from "./reading.js";
 import { read } from "./request.js";
 import { checkLimits } from "./values.js";
 
@@ -27,14 +27,15 @@ export function choose(request) {
 const rounded = (number) => Number(number.toFixed(DECIMALS));
 
 function reply(request) {
-  const { hand, level, seed, warnings } = request;
-  const table = tableOf(request);
-  const allowed = allowedMoves(request, table);
+  const { hand, level, seed } = request;
+  const reading = understand(request);
+  const { table, allowed } = reading;
   const observation = encode(table, hand);
   const scores = predict(observation);
   const ranked = [...allowed].sort((a, b) => scores[b] - scores[a] || a - b);
   const odds = ranked.map((move) => Math.exp(scores[move] - scores[ranked[0]]));
   const move = slip(level, seed, observation, allowed) ?? ranked[0];
+  const warnings = warningsOf(reading, move);
   return {
     move: move === TAKE ? "take" : request.given.hand[hand.indexOf(move)],
     card: text(move),

@@ -1,26 +1,27 @@
 // Reading a request. A port of _protocol/request.py.
 import { LEVELS } from "python:_protocol.levels";
 import { LARGEST_WHOLE } from "python:_protocol.messages";
-import { KEYS, RULE_KEYS } from "python:_protocol.request";
+import { DIRECTIONS, KEYS, MOVE_NAMES, RULE_KEYS, SEAT_NAMES } from "python:_protocol.request";
 import { MAX_HISTORY } from "python:_protocol.values";
 import { MAX_PLAYERS, MOVES_PER_DECK, OPTIONS } from "python:_base.options";
 import { _PRESET_RULES, MOST_ON_ONE_DECK } from "python:_game.rules";
 import { deckSize, range } from "./cards.js";
-import { clipped, isAbsent, isObject, isWhole, refusal, say, show, unknown } from "./messages.js";
+import { clipped, isAbsent, isObject, refusal, say, show, unknown } from "./messages.js";
+import { readNumbering } from "./numbering.js";
 import { parseCard, parseMove, parseSuit } from "./spelling.js";
-import { asChoice, asList, asObject, asSwitch, asWhole, needed } from "./values.js";
+import { asChoice, asList, asObject, asSwitch, asWhole, keyOf, needed } from "./values.js";
 
 const PRESETS = Object.keys(_PRESET_RULES);
-const keyOf = (seat) => (typeof seat === "string" || isWhole(seat) ? String(seat) : null);
+const TURN_KEYS = [...SEAT_NAMES, ...MOVE_NAMES];
 const listOf = (read, limit) => (value, field) =>
   asList(value, field, limit).map((item, index) => read(item, `${field}[${index}]`));
 
 class Seats {
-  constructor(ids, players) {
+  constructor(ids, players, direction) {
     this.ownIds = ids !== undefined;
-    this.shown = [];
-    this.keys = [];
-    for (const [index, seat] of (ids ?? range(players)).entries()) {
+    this.keys = []; // as listed
+    const listed = ids ?? range(players);
+    for (const [index, seat] of listed.entries()) {
       const key = keyOf(seat);
       if (key === null || this.keys.includes(key)) {
         throw refusal(`seats[${index}]`, key === null ? "seat_id" : "seat_twice", {
@@ -28,24 +29,27 @@ class Seats {
         });
       }
       this.keys.push(key);
-      this.shown.push(show(seat));
     }
+    // From a place in the caller's lists to our number, and equally back.
+    this.turned = range(players).map((i) => (direction === "clockwise" || !i ? i : players - i));
+    this.shown = this.turned.map((index) => show(listed[index]));
   }
 
   number(seat, field) {
     const found = this.keys.indexOf(keyOf(seat));
-    if (found >= 0) return found;
+    if (found >= 0) return this.turned[found];
     if (this.ownIds) throw unknown(field, "seat", seat, this.keys.map(clipped));
     throw refusal(field, "seat_number", { value: show(seat), last: this.keys.length - 1 });
   }
 
   field(name, seat, given) {
-    return isObject(given) ? `${name}.${clipped(this.keys[seat])}` : `${name}[${seat}]`;
+    const index = this.turned[seat];
+    return isObject(given) ? `${name}.${clipped(this.keys[index])}` : `${name}[${index}]`;
   }
 
   each(value, name, read) {
     const players = this.keys.length;
-    let entries = value;
+    let entries;
     if (isObject(value)) {
       entries = new Array(players);
       for (const key of Object.keys(value).sort()) {
@@ -55,6 +59,8 @@ class Seats {
       throw refusal(name, "not_by_seat", { value: show(value) });
     } else if (value.length !== players) {
       throw refusal(name, "seat_count", { players, length: value.length });
+    } else {
+      entries = this.turned.map((index) => value[index]);
     }
     return Array.from(entries, (entry, seat) =>
       isAbsent(entry) ? null : read(entry, this.field(name, seat, value)),
@@ -65,41 +71,60 @@ class Seats {
 /** The request with seats and cards as numbers. What was not sent is null. */
 export function read(request) {
   const given = asObject(request, "request", KEYS, "");
-  const rules = readRules(given);
-  const seats = new Seats(given.seats, rules.players);
+  const options = readTable(given);
+  const rules = asRules(options);
+  const direction = asChoice(given.direction ?? "clockwise", "direction", "direction", DIRECTIONS);
+  const seats = new Seats(given.seats, rules.players, direction);
+  const numbering = readNumbering(given.numbering ?? {});
+  const [card, move, suit] = [parseCard, parseMove, parseSuit].map(
+    (parse) => (value, field) => parse(value, field, numbering),
+  );
   const optional = (key, reader) => (key in given ? reader(given[key], key) : null);
   const bySeat = (key, reader) => optional(key, (value) => seats.each(value, key, reader));
   const turn = (parse) => (value, field) => {
-    const prefix = `${field}.`;
-    const entry = asObject(value, field, ["seat", "move"], prefix);
-    const seat = seats.number(needed(entry, "seat", prefix), `${prefix}seat`);
-    return [seat, parse(needed(entry, "move", prefix), `${prefix}move`)];
+    const entry = asObject(value, field, TURN_KEYS, `${field}.`);
+    const seat = underAnyName(entry, field, SEAT_NAMES, (id, where) => seats.number(id, where));
+    return [seat, underAnyName(entry, field, MOVE_NAMES, parse)];
   };
-  const warnings = "rules" in given ? [] : [say("no_rules")];
   return {
     given,
+    options,
     rules,
     seats,
     seat: seats.number(needed(given, "seat"), "seat"),
-    hand: listOf(parseCard)(needed(given, "hand"), "hand"),
-    history: optional("history", listOf(turn(parseMove), MAX_HISTORY)),
+    hand: listOf(card)(needed(given, "hand"), "hand"),
+    history: optional("history", listOf(turn(move), MAX_HISTORY)),
     counts: bySeat("counts", (count, field) => asWhole(count, field, 0, 52 * rules.decks)),
-    trick: optional("trick", listOf(turn(parseCard))),
-    discards: optional("discards", listOf(parseCard)),
-    known: bySeat("known", listOf(parseCard)),
-    voids: bySeat("voids", listOf(parseSuit)),
+    trick: optional("trick", listOf(turn(card))),
+    discards: optional("discards", listOf(card)),
+    known: bySeat("known", listOf(card)),
+    voids: bySeat("voids", listOf(suit)),
     drawn: optional("drawn", asSwitch),
     opening: optional("opening", asSwitch),
-    legal: optional("legal", listOf(parseMove)),
+    legal: optional("legal", listOf(move)),
     level: asChoice(given.level ?? LEVELS[LEVELS.length - 1], "level", "level", LEVELS),
     seed: optional("seed", (seed, field) => asWhole(seed, field, 0, LARGEST_WHOLE)),
-    warnings,
+    leftOut: [],
+    doubts: [],
     field: (name, seat) => seats.field(name, seat, given[name]),
-    leaveOut: (field, reason) => warnings.push(say("left_out", { field, reason })),
+    leaveOut(field, reason) {
+      this.leftOut.push(say("left_out", { field, reason }));
+    },
+    doubt(key, values) {
+      this.doubts.push(say(key, values));
+    },
   };
 }
 
-function readRules(given) {
+function underAnyName(entry, field, names, read) {
+  const [first = names[0], ...others] = names.filter((name) => name in entry);
+  const value = read(needed(entry, first, `${field}.`), `${field}.${first}`);
+  const wrong = others.find((name) => read(entry[name], `${field}.${name}`) !== value);
+  if (wrong) throw refusal(`${field}.${wrong}`, "two_names", { other: first });
+  return value;
+}
+
+function readTable(given) {
   const [preset, options] = readOptions(given.rules ?? {});
   const lengths = "seats" in given ? { seats: asList(given.seats, "seats").length } : {};
   if (Array.isArray(given.counts)) lengths.counts = given.counts.length;
@@ -110,6 +135,10 @@ function readRules(given) {
     if (length < 2 || length > MAX_PLAYERS)
       throw refusal(field, "table_size", { limit: MAX_PLAYERS, length });
   }
+  return { ...options, preset };
+}
+
+export function asRules({ preset, ...options }) {
   const decks = options.decks ?? (options.players > MOST_ON_ONE_DECK ? 2 : 1);
   const rules = { ..._PRESET_RULES[preset], decks, max_moves: MOVES_PER_DECK * decks, ...options };
   if (deckSize(rules) < rules.players) throw refusal("rules.ranks", "few_cards", rules);

@@ -1,14 +1,14 @@
 // The table that a snapshot describes. A port of _protocol/snapshot.py.
 import { SUIT_NAMES } from "python:cards";
-import { ACE_OF_SPADES } from "python:_kernels.bits";
 import { NO_DISCARDS, NO_HISTORY, NO_KNOWN, NO_VOIDS } from "python:_kernels.state";
-import { asPile, deckSize, sorted, sum, text } from "./cards.js";
-import { dealSizes, hasPlayed, misfit } from "./facts.js";
+import { asPile, sorted, text } from "./cards.js";
+import { hasPlayed, misfit } from "./facts.js";
 import { refusal, RequestError, say } from "./messages.js";
+import { isOpening } from "./opening.js";
 import { Table } from "./table.js";
 
 export function tableOfSnapshot(request) {
-  const { counts, rules } = request;
+  const { counts } = request;
   const trick = request.trick ?? [];
   const opening = isOpening(request, trick);
   const table = withTrick(request, trick, opening);
@@ -20,7 +20,7 @@ export function tableOfSnapshot(request) {
     known: counts.map(() => []),
     voids: table.voids,
   };
-  const reason = misfit(request, rules, facts);
+  const reason = misfit(request, facts);
   if (reason) throw new RequestError("counts", reason);
   facts = withOptional(request, facts);
 
@@ -35,28 +35,6 @@ export function tableOfSnapshot(request) {
   table.missing = NO_HISTORY | (NO_DISCARDS * (facts.discards === null));
   table.missing |= (NO_KNOWN * (request.known === null)) | (NO_VOIDS * (request.voids === null));
   return table;
-}
-
-function isOpening(request, trick) {
-  const { counts, rules } = request;
-  const ace = trick.length ? trick[0][1] === ACE_OF_SPADES || rules.opening_lead === "any" : request.hand.includes(ACE_OF_SPADES);
-  const dealt = counts.map((count, seat) =>
-    count === null ? null : count + hasPlayed(trick, seat),
-  );
-  if (request.opening !== null) {
-    const short = !dealt.includes(null) && sum(dealt) < deckSize(rules);
-    if (request.opening && (short || !ace || dealt.includes(0)))
-      throw refusal("opening", "not_opening");
-    return request.opening;
-  }
-  if (
-    counts.includes(null) &&
-    (request.discards?.length || request.known?.some((held) => held?.length))
-  ) {
-    return false;
-  }
-  const sizes = dealSizes(rules, trick.length ? trick[0][0] : request.seat);
-  return ace && dealt.every((count, seat) => count === null || count === sizes[seat]);
 }
 
 function withTrick(request, trick, opening) {
@@ -80,16 +58,7 @@ function withTrick(request, trick, opening) {
     checkTurn(`trick[${index}]`, seat);
     table.moves = -1; // so that no limit on moves is reached
     table.advance(card);
-    if (!table.trick.length) {
-      let error = say("trick_over", { card: text(card) });
-      if (index + 1 < table.seatsIn.length) {
-        error = say("would_allow", {
-          error,
-          option: opening ? "first_trick=waived" : "tochoo=completes_trick",
-        });
-      }
-      throw new RequestError(`trick[${index}]`, error);
-    }
+    if (!table.trick.length) throw refusal(`trick[${index}]`, "trick_over", { card: text(card) });
   }
   checkTurn("seat", request.seat);
   return table;
@@ -102,17 +71,17 @@ const withVoid = (facts, [seat, suit]) => ({
 });
 
 function withOptional(request, given) {
-  const { discards, rules } = request;
+  const { discards } = request;
   const known = given.counts.map((_, seat) => request.known?.[seat] ?? []);
   const voids = (request.voids ?? []).flatMap((suits, seat) =>
     sorted(new Set(suits)).map((suit) => [seat, suit]),
   );
   const everything = voids.reduce(withVoid, { ...given, discards, known });
-  if (!misfit(request, rules, everything)) return everything;
+  if (!misfit(request, everything)) return everything;
 
   let facts = given;
   function attempt(field, more) {
-    const reason = misfit(request, rules, more);
+    const reason = misfit(request, more);
     if (reason) request.leaveOut(field, reason);
     else facts = more;
   }
@@ -129,12 +98,7 @@ function withOptional(request, given) {
 
 function hasDrawn(request, facts) {
   if (!request.drawn) return false;
-  if (request.rules.last_card !== "draws") {
-    throw new RequestError(
-      "drawn",
-      say("would_allow", { error: say("drawn_rule"), option: "last_card=draws" }),
-    );
-  }
+  if (request.rules.last_card !== "draws") throw refusal("drawn", "drawn_rule");
   if (facts.trick.length) request.leaveOut("drawn", say("drawn_late"));
   else if (request.hand.length > 1 || facts.opening) throw refusal("drawn", "drawn_hand");
   return !facts.trick.length;

@@ -2,36 +2,56 @@
 import { TAKE } from "python:cards";
 import {
   BLANKS,
+  JOINT,
   LONGEST,
+  LONGEST_LIST,
   PICTURES,
+  PRINTED,
+  PRINTED_PART,
+  QUALIFIER,
   RANK_FIRST,
   RANKS,
   SUIT_FIRST,
   SUITS,
 } from "python:_protocol.spelling";
-import { isAbsent, isObject, isWhole, refusal, show } from "./messages.js";
+import { range } from "./cards.js";
+import { attempt, isAbsent, isObject, isWhole, refusal, show } from "./messages.js";
+import { keyOf } from "./values.js";
 
 const [pictures, ranks, suits] = [PICTURES, RANKS, SUITS].map((t) => new Map(Object.entries(t)));
-const [rankFirst, suitFirst] = [RANK_FIRST, SUIT_FIRST].map((p) => new RegExp(`^${p}$`, "u"));
-const ends = new RegExp(`^[${BLANKS}]+|[${BLANKS}]+$`, "gu");
+const [rankFirst, suitFirst, printed] = [RANK_FIRST, SUIT_FIRST, PRINTED].map(
+  (pattern) => new RegExp(`^${pattern}$`),
+);
+const [qualifier, joint] = [new RegExp(QUALIFIER), new RegExp(`^${JOINT}`)];
+const ends = new RegExp(`^[${BLANKS}]+|[${BLANKS}]+$`, "g");
 
-export function parseCard(card, field) {
-  if (isObject(card)) return fromParts(card, field);
+export function parseCard(card, field, numbering) {
+  if (numbering.cards) {
+    const own = isObject(card) ? (card.id ?? card.Id ?? card.ID ?? card) : card;
+    return numbered(own, field, numbering.cards, "cards");
+  }
+  if (isObject(card)) return fromObject(card, field, numbering);
+  if (Array.isArray(card) && card.length >= 2 && card.length <= LONGEST_LIST)
+    return fromLists(card, [[...card]], field, numbering);
   const text = tidy(card);
+  if (text && printed.test(card)) return fromObject(printedParts(card), field, numbering);
+  if (text && !numbering.standard) return fromLists(card, halves(card), field, numbering);
   if (pictures.has(text)) return pictures.get(text);
   let found = rankFirst.exec(text);
   if (found) return 13 * suits.get(found[2]) + ranks.get(found[1]);
   found = suitFirst.exec(text);
   if (found) return 13 * suits.get(found[1]) + ranks.get(found[2]);
-  const numbered = isWhole(card) || /^[0-9]+$/.test(text);
-  throw refusal(field, numbered ? "numbered_card" : "not_card", { value: show(card) });
+  const bare = isWhole(card) || /^[0-9]+$/.test(text);
+  throw refusal(field, bare ? "numbered_card" : "not_card", { value: show(card) });
 }
 
-export const parseMove = (move, field) => (tidy(move) === "take" ? TAKE : parseCard(move, field));
+export const parseMove = (move, field, numbering) =>
+  tidy(move) === "take" ? TAKE : parseCard(move, field, numbering);
 
-export function parseSuit(suit, field) {
-  if (!suits.has(tidy(suit))) throw refusal(field, "not_suit", { value: show(suit) });
-  return suits.get(tidy(suit));
+export function parseSuit(suit, field, numbering) {
+  if (numbering.suits) return numbered(suit, field, numbering.suits, "suits");
+  if (!suits.has(word(suit))) throw refusal(field, "not_suit", { value: show(suit) });
+  return suits.get(word(suit));
 }
 
 function tidy(text) {
@@ -40,22 +60,63 @@ function tidy(text) {
   return text.replace(ends, "").toLowerCase();
 }
 
-function fromParts(card, field) {
+const word = (text) => tidy(text).replace(qualifier, "");
+
+function numbered(value, field, keys, part) {
+  const index = keys.indexOf(keyOf(value));
+  if (index < 0) throw refusal(field, "unnumbered", { value: show(value), part });
+  return index;
+}
+
+function printedParts(text) {
+  const parts = {};
+  text.replace(new RegExp(PRINTED_PART, "g"), (_, key, part) => {
+    parts[key] = /^[0-9]{1,9}$/.test(part) ? Number(part) : part;
+  });
+  return parts;
+}
+
+function fromObject(card, field, numbering) {
   const suit = card.suit ?? card.Suit ?? card.SUIT;
   const parts = [card.rank ?? card.Rank ?? card.RANK, card.value ?? card.Value ?? card.VALUE];
-  let given = parts.filter((part) => !isAbsent(part));
+  const given = parts.filter((part) => !isAbsent(part));
   if (isAbsent(suit) || !given.length) throw refusal(field, "card_parts");
-  const first = 13 * parseSuit(suit, field);
-  const worded = given.filter((part) => typeof part === "string");
-  if (worded.length) given = worded;
-  const [rank, other = rank] = given.map((part) => parseRank(part, field));
+  return fromParts(suit, given, field, numbering);
+}
+
+function fromLists(card, lists, field, numbering) {
+  const found = new Set();
+  const isSuit = (part) => numbering.suits?.includes(keyOf(part)) ?? suits.has(word(part));
+  for (const parts of lists) {
+    parts.forEach((suit, index) => {
+      const others = parts.filter((_, other) => other !== index);
+      if (isSuit(suit)) found.add(attempt(() => fromParts(suit, others, field, numbering)));
+    });
+  }
+  found.delete(null);
+  if (found.size === 1) return [...found][0];
+  const problem = numbering.standard ? "not_card" : "not_own_card";
+  throw refusal(field, found.size ? "two_cards" : problem, { value: show(card) });
+}
+
+const halves = (text) =>
+  range(text.length)
+    .slice(1)
+    .map((cut) => [text.slice(0, cut), text.slice(cut).replace(joint, "")]);
+
+function fromParts(suit, parts, field, numbering) {
+  const first = 13 * parseSuit(suit, field, numbering);
+  const preferred = parts.filter((part) => (typeof part === "string") === numbering.worded);
+  const given = preferred.length ? preferred : parts;
+  const [rank, other = rank] = given.map((part) => parseRank(part, field, numbering));
   if (rank !== other)
     throw refusal(field, "two_ranks", { rank: show(given[0]), value: show(given[1]) });
   return first + rank;
 }
 
-function parseRank(rank, field) {
-  const text = isWhole(rank) && rank ? String(rank) : tidy(rank);
+function parseRank(rank, field, numbering) {
+  if (numbering.ranks) return numbered(rank, field, numbering.ranks, "ranks");
+  const text = isWhole(rank) && rank ? String(rank) : word(rank);
   if (!ranks.has(text)) throw refusal(field, "not_rank", { value: show(rank) });
   return ranks.get(text);
 }

@@ -41,6 +41,8 @@ export function needed(found, key, prefix = "") {
   return found[key];
 }
 
+export const keyOf = (id) => (typeof id === "string" || isWhole(id) ? String(id) : null);
+
 export function asList(value, field, limit = MAX_CARDS) {
   if (!Array.isArray(value)) throw refusal(field, "not_list", { value: show(value) });
   if (value.length > limit) throw refusal(field, "too_long", { length: value.length, limit });
