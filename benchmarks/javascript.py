@@ -3,10 +3,12 @@
     python benchmarks/javascript.py [BOT] [--positions 10000] [--games 1000]
 
 The positions are from every preset and table size. A fifth are sent as snapshots as well.
+QuickJS is timed too, if its `qjs` is on the path.
 """
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -23,6 +25,7 @@ from bhabhi_env._protocol.position import snapshot_of, turns, view_of
 from bhabhi_env._protocol.request import read
 
 TOLERANCE = 1e-3
+QUICKJS_POSITIONS = 440
 DRIVER = Path(__file__).with_suffix(".mjs")
 
 
@@ -64,6 +67,20 @@ def compare(name, bot, module, views, requests):
     return gap <= TOLERANCE and cost.max() <= TOLERANCE and exact == len(views)
 
 
+def time_quickjs(bot, folder, requests):
+    script = export_js(bot, Path(folder, "bot.js"), "script")[0]
+    timing = f"""
+    const times = {json.dumps(requests)}.map((request) => {{
+      const start = Date.now();
+      if (Bhabhi.choose(request).error) throw new Error(JSON.stringify(request));
+      return Date.now() - start;
+    }});
+    print(JSON.stringify(times));"""
+    script.write_text(script.read_text("utf-8") + timing, "utf-8")
+    times = json.loads(subprocess.run(["qjs", script], capture_output=True, check=True).stdout)
+    return f"mean {np.mean(times):.0f} ms, 99th percentile {np.percentile(times, 99):.0f} ms"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("bot", nargs="?", default="champion")
@@ -79,6 +96,10 @@ def main():
         print(f"{module.stat().st_size / 1e6:.2f} MB")
         agree = compare("histories", bot, module, whole, [*map(history_request, whole)])
         agree &= compare("snapshots", bot, module, partial, [*map(snapshot_of, partial)])
+        if shutil.which("qjs"):
+            for name, ask in (("history", history_request), ("snapshot", snapshot_of)):
+                times = time_quickjs(bot, folder, [*map(ask, whole[:QUICKJS_POSITIONS])])
+                print(f"a move from a {name} in QuickJS: {times}")
         with load_bot(f'cmd:node "{DRIVER}" "{module}"') as exported:
             exported._skips_forced = True
             for name, player in (("Python", bot), ("Node", exported)):

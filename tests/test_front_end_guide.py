@@ -15,7 +15,7 @@ import browser
 from bhabhi_env import Rules, load_bot
 from bhabhi_env._cli import main
 from bhabhi_env._game.rules import PRESETS
-from node import program
+from node import check_types, packages, program
 
 DOCS = Path(__file__).parents[1] / "docs"
 GUIDE = (DOCS / "front-ends.md").read_text("utf-8")
@@ -34,7 +34,7 @@ def output(command, **options):
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert main(shlex.split(example("bhabhi export"))[1:]) == 0
+    assert main(shlex.split(example("bhabhi export champion --format js"))[1:]) == 0
     return tmp_path
 
 
@@ -43,6 +43,32 @@ def test_node(folder):
     said = output([program("node"), "main.mjs"])
     assert said in ("TH is card 0 of the hand\n", "2H is card 1 of the hand\n")
     assert (folder / "bot.d.mts").is_file()
+
+
+def test_the_examples_compile_as_typescript(folder):
+    blocks = re.findall(r"(?s)```js\n(.*?)```", GUIDE)
+    assert len(blocks) > 3
+    files = {f"example{index}.mts": code for index, code in enumerate(blocks)}
+    check_types(folder, files, types=["node"], skipLibCheck=True)
+
+
+def test_numbering(folder):
+    (folder / "main.mjs").write_text(example("import * as bot"), "utf-8")
+    assert output([program("node"), "main.mjs"]) in ("3H\n", "AH\n")
+
+
+def test_a_network_of_ones_own(folder):
+    torch = pytest.importorskip("torch")
+    from bhabhi_training import export_onnx
+
+    class Highest(torch.nn.Module):
+        def forward(self, observations, masks):
+            return masks * torch.arange(53)
+
+    (folder / "node_modules").symlink_to(packages())
+    export_onnx(Highest(), "mine.onnx")
+    (folder / "main.mjs").write_text(example("import * as ort"), "utf-8")
+    assert output([program("node"), "main.mjs"]) == "KC\n"
 
 
 def test_the_page(folder):

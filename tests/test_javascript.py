@@ -2,7 +2,6 @@ import json
 import random
 import re
 import shutil
-import subprocess
 from collections import Counter
 
 import numpy as np
@@ -10,18 +9,20 @@ import pytest
 
 import browser
 from apps import apps
-from bhabhi_env import load_bot
+from bhabhi_env import BhabhiError, load_bot
+from bhabhi_env._bots.policy import NetworkBot
 from bhabhi_env._cli import main
 from bhabhi_env._js import export_js
-from bhabhi_env._js.models import ACTIVATIONS
+from bhabhi_env._js.check import ACTIVATIONS
 from bhabhi_env._networks import checkpoint
-from bhabhi_env._networks.blueprint import Blueprint
+from bhabhi_env._networks.architecture import Architecture
+from bhabhi_env._networks.blueprint import ARCHITECTURES, Blueprint
+from bhabhi_env._networks.own import OwnNetwork
 from bhabhi_env._protocol.values import MAX_HISTORY, MAX_VALUES
-from node import replies_in_node, run_node
+from node import assert_same_replies, replies_in_node, run_node
 from protocol_requests import CASES, SNAPSHOT, SPELLINGS, check_case, spoilt, true_requests
 
 REQUESTS = [case["request"] for case in CASES]
-TOLERANCE = 1e-4
 
 
 @pytest.fixture(scope="module")
@@ -43,26 +44,7 @@ def random_network(folder, dtype):
 
 
 def assert_alike(bot, module, requests):
-    """Both languages give the same replies, but for rounding. Gives Python's."""
-    expected = [bot.answer(request) for request in requests]
-    for request, ours, theirs in zip(
-        requests, expected, replies_in_node(module, requests), strict=True
-    ):
-        ours = dict(ours)
-        if isinstance(request, dict) and "id" in ours:  # JavaScript rounds a huge number
-            del ours["id"], theirs["id"]
-        if "error" not in ours and "error" not in theirs:
-            mine, other = (
-                {one["card"]: one["probability"] for one in reply.pop("candidates")}
-                | {"value": reply.pop("value")}
-                for reply in (ours, theirs)
-            )
-            assert other == pytest.approx(mine, abs=TOLERANCE), request
-            best = next(iter(mine.values()))
-            if all(best - mine[reply["card"]] < TOLERANCE for reply in (ours, theirs)):
-                theirs |= {"move": ours["move"], "card": ours["card"]}  # rounding breaks a tie
-        assert theirs == ours, request
-    return expected
+    return assert_same_replies(bot, requests, replies_in_node(module, requests))
 
 
 def test_the_shared_cases_in_node(champion):
@@ -100,6 +82,24 @@ def test_the_requests_of_real_apps_get_the_same_replies(tmp_path):
             requests += [request, spoilt(request, rng)]
     replies = assert_alike(bot, export_js(bot, tmp_path / "bot.mjs")[0], requests)
     assert sum("warnings" in reply for reply in replies) > 20
+
+
+def gated(ops, given, width, blocks, beliefs):
+    """An architecture that JavaScript has never heard of."""
+    ranks = ops.linear(given.cards.swapaxes(2, 3), "card", width)
+    gate = ops.relu(ops.linear(given.suits, "suit", width))
+    scores = ops.linear(ranks * gate[:, :, None] - ranks / 2, "score", 3).reshape(-1, 52, 3)
+    value = ops.linear(given.table, "value", 2)
+    return [ops.join([ops.gather(scores, given.slots).mean(2), value[:, 1:]]), value[:, 0]]
+
+
+@pytest.mark.parametrize("name", [*ARCHITECTURES, "gated"])
+def test_every_architecture_exports(name, tmp_path, monkeypatch):
+    monkeypatch.setitem(ARCHITECTURES, "gated", Architecture(gated, {}, input_version=0))
+    blueprint, rng = Blueprint(name, 10, 1), np.random.default_rng(0)
+    weights = {key: rng.normal(0, 0.2, size) for key, size in blueprint.shapes().items()}
+    bot = NetworkBot(OwnNetwork(blueprint, weights), name)
+    assert_alike(bot, export_js(bot, tmp_path / "bot.mjs")[0], [*true_requests(seed=3, games=6)])
 
 
 def test_the_champion_is_one_small_file(champion):
@@ -156,24 +156,6 @@ def test_in_a_page_and_a_web_worker(champion):
                 check_case(case, reply)
 
 
-@pytest.mark.skipif(not shutil.which("tsc"), reason="TypeScript is not installed")
-def test_the_types(champion):
-    (champion.parent / "use.mts").write_text(
-        """import { choose } from "./bot.mjs";
-        const hand = [{ suit: "hearts", rank: 10, sprite: 7 }];
-        const reply = choose({ rules: "thulla", seat: 0, hand, counts: [1, null] });
-        if (reply.error === undefined && reply.move !== "take") reply.move.sprite.toFixed();
-        // @ts-expect-error: a bare number is no card
-        choose({ seat: 0, hand: [37], counts: [1, 2] });
-        // @ts-expect-error: neither history nor counts
-        choose({ seat: 0, hand });
-        """
-    )
-    command = [shutil.which("tsc"), "--noEmit", "--strict", "--module", "nodenext", "use.mts"]
-    done = subprocess.run(command, cwd=champion.parent, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (0, "")
-
-
 def test_stable_baselines3_zips(tmp_path, capsys):
     sb3_contrib = pytest.importorskip("sb3_contrib")
     import gymnasium
@@ -208,6 +190,39 @@ def test_stable_baselines3_zips(tmp_path, capsys):
     assert "lacks its activation GELU" in capsys.readouterr().err
 
 
+def test_a_model_that_would_play_differently_is_refused(tmp_path):
+    sb3_contrib = pytest.importorskip("sb3_contrib")
+    import gymnasium
+    import torch
+    from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+
+    from bhabhi_training.sb3 import Extractor
+
+    class Own(BaseFeaturesExtractor):
+        def __init__(self, space, size):
+            super().__init__(space, size)
+            self.layers = torch.nn.Sequential(torch.nn.Linear(1273, size))
+
+        def forward(self, observations):
+            return self.layers(observations)
+
+    class Doubled(Extractor):
+        def forward(self, observations):
+            return 2 * super().forward(observations)
+
+    for options in (
+        {"features_extractor_class": Own, "features_extractor_kwargs": {"size": 1273}},
+        {"features_extractor_class": Own, "features_extractor_kwargs": {"size": 16}},
+        {"features_extractor_class": Doubled},
+        {"activation_fn": lambda: torch.nn.LeakyReLU(0.2)},
+    ):
+        env = gymnasium.make("bhabhi_env:Bhabhi-v0")
+        model = sb3_contrib.MaskablePPO("MlpPolicy", env, policy_kwargs=options, n_steps=64, seed=0)
+        with pytest.raises(BhabhiError, match=r"lacks a part of it.*onnx.*withModel"):
+            export_js(load_bot(model), tmp_path / "bot.mjs")
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -215,6 +230,7 @@ def test_stable_baselines3_zips(tmp_path, capsys):
         ("champion+search --format js --out bot.js", "search runs only in Python"),
         ("champion --out bot", "give --format"),
         ("champion --format js --out model.safetensors", "end its name with .mjs or .js"),
+        ("champion --format script --out bot.mjs", "end its name with .js"),
         ("champion --format onnx --out bot.js", "end its name with .onnx"),
         ("champion --format js --out .", "is a folder"),
     ],

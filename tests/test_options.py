@@ -34,8 +34,8 @@ def test_the_schema_and_the_types_have_every_option():
     text = script["SCHEMA"].read_text("utf-8")
     assert script["updated"](text) == text, "run python scripts/schema.py"
     assert script["updated"](text.replace('"earlier"', '"x"').replace('"punjab", ', "")) == text
-    assert all(f"  {name}?: " in declarations() for name in OPTIONS)
-    assert 'draw_from?: "earlier" | "all";' in declarations()
+    assert all(f"  {name}?: " in declarations("module") for name in OPTIONS)
+    assert 'draw_from?: "earlier" | "all";' in declarations("module")
 
 
 def test_the_description_for_a_form():

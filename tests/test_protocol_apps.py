@@ -18,7 +18,7 @@ from protocol_requests import spoilt, true_requests
 
 @pytest.fixture(scope="module")
 def champion():
-    return load_bot("champion")
+    return load_bot("champion-v0")
 
 
 @pytest.mark.parametrize(

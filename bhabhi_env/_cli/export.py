@@ -7,7 +7,8 @@ from bhabhi_env._base.errors import BhabhiError, needing
 from bhabhi_env._js import export_js
 from bhabhi_env._specs.loading import load_bot
 
-_FORMATS = {".onnx": "onnx", ".js": "js", ".mjs": "js"}
+_FORMATS = {".onnx": "onnx", ".js": "js", ".mjs": "js", ".cjs": "js"}
+_ENDINGS = {"onnx": (".onnx",), "js": (".mjs", ".js", ".cjs"), "script": (".js",)}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,25 +17,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="BOT",
         help="champion, a checkpoint, a run's folder or a Stable-Baselines3 zip",
     )
-    parser.add_argument("--format", choices=("onnx", "js"), help="default: as FILE's name ends")
+    parser.add_argument(
+        "--format",
+        choices=tuple(_ENDINGS),
+        help="js is an ES module, or CommonJS for a .cjs file; script is plain JavaScript for an "
+        "embedded engine (default: as FILE's name ends)",
+    )
     parser.add_argument("--out", required=True, metavar="FILE", help="as in bot.mjs or bot.onnx")
 
 
 def run(args: argparse.Namespace) -> None:
     path = Path(args.out).expanduser()
-    by_name = _FORMATS.get(path.suffix.lower())
-    kind = args.format or by_name
+    ending = path.suffix.lower()
+    kind = args.format or _FORMATS.get(ending)
     if path.is_dir() or not path.name:
         raise BhabhiError(f"--out takes the name of a file, and {args.out!r} is a folder")
     if kind is None:
-        raise BhabhiError(f"the name {path} does not say the format: give --format onnx or js")
-    if kind != by_name and (by_name or path.suffix.lower() in (".safetensors", ".zip", ".cjs")):
-        ending = ".mjs or .js" if kind == "js" else ".onnx"
-        raise BhabhiError(f"--format {kind} does not go with {path}: end its name with {ending}")
+        raise BhabhiError(f"{path} does not say the format: give --format onnx, js or script")
+    if ending not in _ENDINGS[kind] and ending in (*_FORMATS, ".safetensors", ".zip"):
+        endings = " or ".join(_ENDINGS[kind])
+        raise BhabhiError(f"--format {kind} does not go with {path}: end its name with {endings}")
     with load_bot(args.bot) as bot:
         path.parent.mkdir(parents=True, exist_ok=True)
-        if kind == "js":
-            written = export_js(bot, path)
+        if kind == "script":
+            written = export_js(bot, path, "script")
+        elif kind == "js":
+            written = export_js(bot, path, "commonjs" if ending == ".cjs" else "module")
         else:
             with needing("train,onnx"):
                 from bhabhi_training._export.onnx import export_bot

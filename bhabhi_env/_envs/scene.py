@@ -117,6 +117,8 @@ def _news(view: View, names: Sequence[str], closed: Moves) -> str:
         return "The trick goes to the discards"
     if view.history:
         return f"{names[view.history[-1][0]]} took the hand of {names[view.places[-1]]}"
+    if view.opening and view.rules.opening_lead == "any":
+        return "Whoever holds the ace of spades opens"
     return "The ace of spades opens" if view.opening else "A new trick"
 
 

@@ -1,4 +1,4 @@
-"""Joins the files in src/ into one ES module.
+"""Joins the files in src/ into one: an ES module, a CommonJS module or a plain script.
 
 Each file becomes a function scope. Besides `./file.js` it may import from `python:MODULE`, a
 module of this package whose constants are written in, so that no table or offset exists twice;
@@ -11,22 +11,25 @@ import json
 import re
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from bhabhi_env import observation
 from bhabhi_env._base.options import Option
 from bhabhi_env._base.version import __version__
 
+Flavour = Literal["module", "commonjs", "script"]
+
 FORMAT = 1
+_OFFERED = "choose, chooseJson, withModel"  # by src/main.js
 _IMPORT = re.compile(r'^import \{([^}]*)\} from "([^"]+)";\n', re.MULTILINE)
-_EXPORT = re.compile(r"^export (?=(?:function|const|class) (\w+))", re.MULTILINE)
+_EXPORT = re.compile(r"^export (?=(?:async function|function|const|class) (\w+))", re.MULTILINE)
 
 
 def source(name: str) -> str:
     return resources.files(__package__).joinpath("src", name).read_text("utf-8")
 
 
-def bundle(model: dict[str, Any]) -> str:
+def bundle(model: dict[str, Any], flavour: Flavour) -> str:
     scopes: dict[str, str] = {}
 
     def imported(found: re.Match[str]) -> str:
@@ -46,12 +49,18 @@ def bundle(model: dict[str, Any]) -> str:
             scopes[name] = f"const ${name} = (() => {{\n{body}\n}})();\n"
         return f"${name}"
 
-    main = include("reply")
+    main = include("main")
     heading = (
         f"// A Bhabhi bot: choose(request) gives a move. From bhabhi-env {__version__} (MIT).\n"
         f"// Export format {FORMAT}, observation version {observation.VERSION}.\n"
     )
-    return "\n".join([heading, *scopes.values(), f"export const choose = {main}.choose;\n"])
+    whole = "\n".join(["(() => {", '"use strict";', *scopes.values(), f"return {main};\n}})();\n"])
+    before, after = {
+        "module": (f"export const {{ {_OFFERED} }}", ""),
+        "commonjs": (f"const {{ {_OFFERED} }}", f"module.exports = {{ {_OFFERED} }};\n"),
+        "script": ("var Bhabhi", ""),  # unlike a constant, it is a property of the global object
+    }[flavour]
+    return f"{heading}\n{before} = {whole}{after}"
 
 
 def _plain(value: Any) -> Any:

@@ -1,6 +1,7 @@
 """A bot's network as the data that src/network.js reads."""
 
 import base64
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -8,33 +9,69 @@ import numpy as np
 
 from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._bots.base import Bot
+from bhabhi_env._js.check import ACTIVATIONS, agrees
+from bhabhi_env._kernels.lanes import LANES
+from bhabhi_env._kernels.program import LINEAR
+from bhabhi_env._networks.blueprint import Blueprint
+from bhabhi_env._networks.interface import Network
 
-ACTIVATIONS = (
-    *("Tanh", "ReLU", "ReLU6", "LeakyReLU", "ELU", "SELU", "CELU", "SiLU", "Mish", "Sigmoid"),
-    *("Softplus", "Softsign", "Hardtanh", "Hardswish", "Identity"),
-)
+_STEP_FIELDS = ("kind", "count", "out", "a", "a_step", "b", "b_step", "width", "depth", "scale")
+_WITH_MODEL = "give it to `withModel`, which is in any JavaScript export, such as the champion's"
+
+
+class _Lacking(Exception):
+    """Says what an export would lack."""
 
 
 def describe(bot: Bot) -> dict[str, Any]:
+    """The data, once it is seen to play as the bot does; or an error with a route that works."""
     if bot._searches:
         raise BhabhiError(
             f"{bot.name} cannot be exported: search runs only in Python. Export "
             f"{bot._without_search().name}, or use `bhabhi serve`"
         )
-    network = bot._own_network
-    if network is not None and network.blueprint is not None:
-        return {"network": _network(network.weights)}
-    if network is not None and network.actor_critic is not None:
-        return _actor_critic(network.actor_critic, bot.name)
-    raise BhabhiError(
-        f"{bot.name} cannot be exported to JavaScript: only a network can, from a checkpoint, a "
-        "run's folder or a Stable-Baselines3 zip. `bhabhi serve` runs any bot"
-    )
+    refused, network = f"{bot.name} cannot be exported to JavaScript", bot._own_network
+    if network is None:
+        raise BhabhiError(
+            f"{refused}: only a network can, from a checkpoint, a run's folder or a "
+            "Stable-Baselines3 zip. `bhabhi serve` runs any bot"
+        )
+    if network.onnx is not None:
+        raise BhabhiError(f"{refused}, and need not be: {_WITH_MODEL}")
+    try:
+        model = _model(network)
+        if not agrees(model, network):
+            raise _Lacking("a part of it, such as a features extractor or a layer of its own")
+    except _Lacking as part:
+        proviso = "" if network.observation_only else ", if it has no encoding of its own,"
+        raise BhabhiError(
+            f"{refused}, which lacks {part}. Use `bhabhi serve`; or{proviso} export it with "
+            f"--format onnx and {_WITH_MODEL}"
+        ) from None
+    return model
 
 
-def _network(weights: Mapping[str, Any]) -> dict[str, Any]:
-    names = {name.partition(".")[0] for name in weights} - {"belief"}
-    return {n: _linear(weights[f"{n}.weight"], weights[f"{n}.bias"]) for n in sorted(names)}
+def _model(network: Network) -> dict[str, Any]:
+    if network.blueprint is not None:
+        return {"network": _program(network.blueprint, network.weights)}
+    if network.actor_critic is not None:
+        return _actor_critic(network.actor_critic)
+    raise _Lacking("the code of a torch module")
+
+
+def _program(blueprint: Blueprint, weights: Mapping[str, Any]) -> dict[str, Any]:
+    graph = blueprint.graph()
+    used = graph.steps["layer"][graph.steps["kind"] == LINEAR].tolist()
+    names = {layer.start: name for name, layer in graph.layers.items() if layer.start in used}
+    steps = [
+        {field: step[field].item() for field in _STEP_FIELDS}
+        | ({"layer": list(names).index(step["layer"])} if step["kind"] == LINEAR else {})
+        for step in graph.steps
+    ]
+    layers = [_linear(weights[f"{n}.weight"], weights[f"{n}.bias"]) for n in names.values()]
+    end = graph.row - LANES
+    results = [end - sum(map(math.prod, graph.results)), end]
+    return {"row": graph.row, "results": results, "steps": steps, "layers": layers}
 
 
 def _linear(weight: Any, bias: Any) -> dict[str, Any]:
@@ -47,26 +84,31 @@ def _linear(weight: Any, bias: Any) -> dict[str, Any]:
     return {"outputs": len(bias), "bits": 8 * kept.itemsize, "data": data}
 
 
-def _actor_critic(parts: Any, name: str) -> dict[str, Any]:
+def _actor_critic(parts: Any) -> dict[str, Any]:
+    """An extractor that is not ours is taken to change nothing. `agrees` finds out if it does."""
+
     def extractor(module: Any) -> dict[str, Any] | None:
-        return _network(module.layers.state_dict()) if hasattr(module, "layers") else None
+        blueprint = getattr(module, "_blueprint", None)
+        return blueprint and _program(blueprint, module.layers.state_dict())
 
     def steps(layers: Iterable[Any]) -> list[Any]:
-        found = []
+        found: list[Any] = []
         for layer in layers:
             kind = type(layer).__name__
-            if kind != "Linear" and kind not in ACTIVATIONS:
-                raise BhabhiError(
-                    f"{name} cannot be exported to JavaScript, which lacks its activation "
-                    f"{kind}: use --format onnx, or `bhabhi serve`"
-                )
-            found.append(_linear(layer.weight, layer.bias) if kind == "Linear" else kind)
+            if kind == "Linear":
+                bias = np.zeros(len(layer.weight)) if layer.bias is None else layer.bias
+                found.append(_linear(layer.weight, bias))
+            elif kind in ACTIVATIONS:
+                found.append(kind)
+            else:
+                raise _Lacking(f"its activation {kind}")
         return found
 
     actor, critic = parts["pi_features_extractor"], parts["vf_features_extractor"]
-    hidden = parts["mlp_extractor"]
+    hidden = [getattr(parts["mlp_extractor"], name, None) for name in ("policy_net", "value_net")]
+    policy, value = (layers if isinstance(layers, Iterable) else () for layers in hidden)
     return {
         "extractors": [extractor(part) for part in dict.fromkeys((actor, critic))],
-        "policy": steps([*hidden.policy_net, parts["action_net"]]),
-        "value": steps([*hidden.value_net, parts["value_net"]]),
+        "policy": steps([*policy, parts["action_net"]]),
+        "value": steps([*value, parts["value_net"]]),
     }

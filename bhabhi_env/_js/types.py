@@ -1,17 +1,25 @@
 """The TypeScript types of an export."""
 
 import json
+import textwrap
 from collections.abc import Iterable
 
 from bhabhi_env._base.options import OPTIONS, PRESETS, Option
-from bhabhi_env._js.bundle import source
+from bhabhi_env._game.rules import Rules
+from bhabhi_env._js.bundle import Flavour, source
 
 
-def declarations() -> str:
+def declarations(flavour: Flavour) -> str:
     """src/types.d.ts, after the types that follow from the options."""
     fields = "".join(f"  /** {o.label}. */\n  {o.name}?: {_type(o)};\n" for o in OPTIONS.values())
     rules = f"export interface Rules {{\n  preset?: Preset;\n{fields}}}\n"
-    return f"export type Preset = {_union(PRESETS)};\n\n{rules}\n{source('types.d.ts')}"
+    no_takes = (name for name in PRESETS if not Rules.preset(name).take_hand)
+    presets = f"export type Preset = {_union(PRESETS)};\n"
+    presets += f"export type PresetWithoutTakes = {_union(no_takes)};\n"
+    text = f"{presets}\n{rules}\n{source('types.d.ts')}"
+    if flavour == "script":
+        return f"declare namespace Bhabhi {{\n{textwrap.indent(text, '  ')}}}\n"
+    return text
 
 
 def _type(option: Option) -> str:

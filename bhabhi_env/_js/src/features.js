@@ -47,7 +47,7 @@ import { addPile, asPile, inSuit, range, SUIT_NUMBERS, suitOf, sum } from "./car
 const { max, min } = Math;
 const zeros = (rows, length) => range(rows).map(() => new Float32Array(length));
 
-/** `slots` gives each card's place among the 13 renumbered ranks of its suit. */
+/** Input version 0, in the order of the kernel's `FEATURES`, without what only beliefs need. */
 export function features(seen) {
   const work = read(seen);
   fitUnseen(seen, work);
@@ -59,7 +59,14 @@ export function features(seen) {
     slots: new Int8Array(52),
   };
   for (const suit of SUIT_NUMBERS) describeSuit(seen, work, suit, out);
-  return out;
+  const cards = new Float32Array(52 * CARD_FEATURES); // by suit, feature and rank
+  out.cards.forEach((marks, card) =>
+    marks.forEach((mark, feature) => {
+      cards[13 * (CARD_FEATURES * suitOf(card) + feature) + (card % 13)] = mark;
+    }),
+  );
+  const slots = out.slots.map((slot, card) => 13 * suitOf(card) + slot);
+  return [...out.suits, cards, ...out.groups, out.table, slots];
 }
 
 function read(seen) {

@@ -74,11 +74,28 @@ function fromHalf(half) {
   return half >> 15 ? -size : size;
 }
 
+const DIGITS = new Uint8Array(128);
+[..."ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"].forEach((digit, value) => {
+  DIGITS[digit.charCodeAt(0)] = value;
+});
+
+/** `atob` belongs to the host, and the engines in phone apps lack it. */
+function fromBase64(text) {
+  const bytes = new Uint8Array((3 * text.length) / 4);
+  for (let from = 0, to = 0; from < text.length;) {
+    let group = 0;
+    for (let digit = 0; digit < 4; digit++) group = (group << 6) | DIGITS[text.charCodeAt(from++)];
+    bytes[to++] = group >> 16;
+    bytes[to++] = group >> 8;
+    bytes[to++] = group;
+  }
+  const padding = text.endsWith("==") ? 2 : Number(text.endsWith("="));
+  return new DataView(bytes.buffer, 0, bytes.length - padding);
+}
+
 function decode(data, bits) {
-  const text = atob(data);
-  const bytes = new DataView(new ArrayBuffer(text.length));
-  for (let index = 0; index < text.length; index++) bytes.setUint8(index, text.charCodeAt(index));
-  const values = new Float32Array((8 * text.length) / bits);
+  const bytes = fromBase64(data);
+  const values = new Float32Array((8 * bytes.byteLength) / bits);
   for (let index = 0; index < values.length; index++) {
     values[index] =
       bits === 16 ? fromHalf(bytes.getUint16(2 * index, true)) : bytes.getFloat32(4 * index, true);

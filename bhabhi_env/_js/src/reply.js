@@ -1,49 +1,49 @@
-// Asking the network, and wording its reply. A port of _protocol/reply.py.
-import { MOVES, TAKE } from "python:_kernels.bits";
+// From a request to what a network is given, and on to the reply. A port of _protocol/reply.py.
+import { TAKE } from "python:cards";
 import { DECIMALS } from "python:_protocol.reply";
 import { sum, text } from "./cards.js";
 import { encode } from "./encoder.js";
 import { slip } from "./levels.js";
-import { isObject, isWhole, RequestError } from "./messages.js";
-import { predict } from "./network.js";
+import { attempt, isObject, isWhole, RequestError } from "./messages.js";
 import { understand, warningsOf } from "./reading.js";
 import { read } from "./request.js";
 import { checkLimits } from "./values.js";
 
-/** The reply to one request: a move, or an error. */
-export function choose(request) {
-  const id = isObject(request) ? request.id : undefined;
-  let echo = typeof id === "string" || isWhole(id) ? { id } : {};
-  try {
-    checkLimits(request);
-    if (id !== undefined) echo = { id };
-    return { ...echo, ...reply(read(request)) };
-  } catch (error) {
-    if (!(error instanceof RequestError)) throw error;
-    return { ...echo, error: error.message, field: error.field };
-  }
+/** The reading of a request, with its `observation`. */
+export function pose(request) {
+  checkLimits(request);
+  const reading = understand(read(request));
+  return { ...reading, id: request.id, observation: encode(reading.table, reading.request.hand) };
 }
 
 const rounded = (number) => Number(number.toFixed(DECIMALS));
 
-function reply(request) {
-  const { hand, level, seed } = request;
-  const reading = understand(request);
-  const { table, allowed } = reading;
-  const observation = encode(table, hand);
-  const scores = predict(observation);
-  const ranked = [...allowed].sort((a, b) => scores[b] - scores[a] || a - b);
-  const odds = ranked.map((move) => Math.exp(scores[move] - scores[ranked[0]]));
-  const move = slip(level, seed, observation, allowed) ?? ranked[0];
-  const warnings = warningsOf(reading, move);
+export function reply(question, { logits, value }) {
+  const { allowed, id, observation, request } = question;
+  if (![Math.max(...allowed.map((move) => logits[move])), value ?? 0].every(Number.isFinite))
+    throw new RequestError(null, "the network gave scores that are not finite");
+  const ranked = [...allowed].sort((a, b) => logits[b] - logits[a] || a - b);
+  const odds = ranked.map((move) => Math.exp(logits[move] - logits[ranked[0]]));
+  const move = slip(request.level, request.seed, observation, allowed) ?? ranked[0];
+  const warnings = warningsOf(question, move);
   return {
-    move: move === TAKE ? "take" : request.given.hand[hand.indexOf(move)],
+    ...(id === undefined ? {} : { id }),
+    move: move === TAKE ? "take" : request.given.hand[request.hand.indexOf(move)],
     card: text(move),
     candidates: ranked.map((one, index) => ({
       card: text(one),
       probability: rounded(odds[index] / sum(odds)),
     })),
-    value: rounded(Math.min(Math.max(scores[MOVES], -1), 1)),
+    ...(value === undefined ? {} : { value: rounded(Math.min(Math.max(value, -1), 1)) }),
     ...(warnings.length ? { warnings } : {}),
   };
+}
+
+/** The reply for a `RequestError`. Only a plain id comes back from a request over the limits. */
+export function errorReply(request, error) {
+  if (!(error instanceof RequestError)) throw error;
+  const id = isObject(request) ? request.id : undefined;
+  const plain = typeof id === "string" || isWhole(id);
+  const echoed = plain || (id !== undefined && attempt(() => checkLimits(request)) !== null);
+  return { ...(echoed ? { id } : {}), error: error.message, field: error.field };
 }

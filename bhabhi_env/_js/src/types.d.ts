@@ -1,28 +1,45 @@
-/** Text such as "TH", "10♥" or "ten of hearts"; or an object with a suit, and a rank or a value. */
-export type Card =
-  | string
-  | { suit: string; rank: string | number }
-  | { suit: string; value: string | number }
-  | { Suit: string; Rank: string | number }
-  | { Suit: string; Value: string | number };
+/** An app's own value for a rank, a suit or a card. */
+export type Own = string | number;
+
+type WithParts<Suit> =
+  | { suit: Suit; rank: Own }
+  | { suit: Suit; value: Own }
+  | { Suit: Suit; Rank: Own }
+  | { Suit: Suit; Value: Own };
+
+/** Text such as "TH" or "10♥"; a list such as [10, "hearts"]; or an object with suit and rank. */
+export type SpelledCard = string | readonly Own[] | WithParts<string>;
+
+/** With `numbering`, also a bare number, an object with an id, or one with a numbered suit. */
+export type Card = SpelledCard | WithParts<number> | number | { id: Own };
+
+export interface Numbering {
+  /** Your 13 values, from the two to the ace. */
+  ranks?: readonly Own[];
+  /** Your values for spades, hearts, diamonds and clubs. */
+  suits?: readonly Own[];
+  /** Your 52 values: the spades from the two to the ace, then hearts, diamonds and clubs. */
+  cards?: readonly Own[];
+}
 
 /** A number from 0, or an id from `seats`. */
 export type Seat = number | string;
 export type BySeat<T> = readonly (T | null)[] | { readonly [seat: string]: T | null | undefined };
 export type Level = "easy" | "medium" | "hard" | "expert";
 
-export interface Turn {
-  seat: Seat;
-  /** A card, or "take". */
-  move: Card;
-}
+/** A seat, and its card or "take". */
+export type Turn = ({ seat: Seat } | { player: Seat } | { playerId: Seat }) &
+  ({ move: Card } | { card: Card });
 
 export interface Position<C extends Card = Card> {
   /** Comes back in the reply. */
   id?: unknown;
   rules?: Preset | Rules;
-  /** Your own ids for the seats, in order of play. */
+  /** Your own ids for the seats, in order round the table. */
   seats?: readonly Seat[];
+  /** Whether play and the deal run up through the seats (the default), or down. */
+  direction?: "clockwise" | "anticlockwise";
+  numbering?: Numbering;
   /** The seat to move. */
   seat: Seat;
   /** That seat's cards, as they are now. */
@@ -38,7 +55,7 @@ export interface Position<C extends Card = Card> {
   /** The cards that each seat picked up and still holds. */
   known?: BySeat<readonly Card[]>;
   /** The suits of which each seat holds no card, apart from those in `known`. */
-  voids?: BySeat<readonly string[]>;
+  voids?: BySeat<readonly Own[]>;
   /** The one card in hand was just drawn. */
   drawn?: boolean;
   /** This is the first trick. */
@@ -52,12 +69,13 @@ export interface Position<C extends Card = Card> {
 
 /** A history, or a snapshot with `counts`. */
 export type MoveRequest<C extends Card = Card> = Position<C> &
-  ({ history: readonly Turn[] } | { counts: BySeat<number> });
+  ({ history: readonly Turn[] } | { counts: BySeat<number> }) &
+  ({ hand: readonly SpelledCard[] } | { numbering: Numbering });
 
-export interface MoveReply<C extends Card = Card> {
+export interface MoveReply<C extends Card = Card, Take = "take"> {
   id?: unknown;
   /** Your own element of `hand`, or "take". */
-  move: C | "take";
+  move: C | Take;
   /** The same move in standard text, such as "TH". */
   card: string;
   /** Every allowed move, best first. */
@@ -70,11 +88,39 @@ export interface MoveReply<C extends Card = Card> {
 
 export interface ErrorReply {
   id?: unknown;
-  error: string;
+  /** Why, in words. It is never empty, so `if (reply.error)` tells the two replies apart. */
+  error: `${string} ${string}`;
   /** The part of the request to blame, such as "hand[1]". */
   field: string | null;
   move?: undefined;
 }
 
+/** Under these presets the move is one of your cards, which may still be compared with "take". */
+export function choose<C extends Card & object>(
+  request: MoveRequest<C> & { rules: PresetWithoutTakes },
+): MoveReply<C, C & "take"> | ErrorReply;
 /** The reply to one request. A request that cannot be answered gets an `ErrorReply`. */
 export function choose<C extends Card>(request: MoveRequest<C>): MoveReply<C> | ErrorReply;
+
+/** `choose` from JSON text to JSON text, for a host in another language. */
+export function chooseJson(request: string): string;
+
+/** Numbers, or a tensor that has them as its `data`. */
+export type Numbers = ArrayLike<number> | { readonly data: unknown };
+
+/** The 53 logits; or an object with `logits` and perhaps `value`, as onnxruntime gives. */
+export type Outputs = Numbers | { readonly [name: string]: Numbers | number | undefined };
+
+/** `history` has a [seat, move] for each move so far, with seats counted on from the bot's. */
+export type Predict = (
+  observation: Float32Array,
+  mask: Float32Array,
+  history: [number, number][],
+) => Outputs | PromiseLike<Outputs>;
+
+export type ModelReply<C extends Card> = Omit<MoveReply<C>, "value"> & { value?: number };
+
+/** A `choose` that asks your own network, in place of the one in this file. */
+export function withModel(
+  predict: Predict,
+): <C extends Card>(request: MoveRequest<C>) => Promise<ModelReply<C> | ErrorReply>;
