@@ -1,6 +1,6 @@
 """Whether a snapshot is of the first trick.
 
-Where a common deal fits and so does a later trick, it is taken to be the first, since a move that
+Where an even deal fits and so does a later trick, it is taken to be the first, since a move that
 suits the opening suits any trick.
 """
 
@@ -39,19 +39,25 @@ def is_opening(request: Request, counts: list[int | None], trick: Trick) -> bool
     if not (all_held and opens and fresh) or _shows_earlier_tricks(request, hidden):
         return False
     usual = usual_deal(rules, trick[0][0] if trick else request.seat)
-    if all(size in (None, other) for size, other in zip(dealt, usual, strict=True)):
+    as_usual = all(size in (None, other) for size, other in zip(dealt, usual, strict=True))
+    if as_usual and not (hidden and rules.opening_lead == "any"):
         return True
     return _opens_another_deal(request, told, usual, hidden)
 
 
 def _shows_earlier_tricks(request: Request, hidden: bool) -> bool:
+    if any(request.known or ()) and (hidden or request.trick):
+        return True
+    if hidden and request.discards:
+        return True
+    # With no discards yet, whoever leads a later trick has just picked up two cards or more.
+    picked_up = request.known[request.seat] or () if request.known else ()
     voids = [suits for seat, suits in enumerate(request.voids or ()) if seat != request.seat]
-    tochoo = any(request.known or ()) or (any(voids) and not request.trick)
-    return tochoo or (hidden and bool(request.discards))
+    return not request.trick and (2 <= len(picked_up) < len(request.hand) or any(voids))
 
 
 def _opens_another_deal(request: Request, told: list[int], usual: list[int], hidden: bool) -> bool:
-    """For counts that are not the `deal` option's: a pick-up may also have left them."""
+    """For counts that are hidden, or not the `deal` option's: later tricks may leave them too."""
     rules, leading = request.rules, not request.trick
     forced = leading and rules.opening_lead == "ace"
     if forced and request.legal is not None and ACE_OF_SPADES not in request.legal:

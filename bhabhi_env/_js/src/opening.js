@@ -27,16 +27,20 @@ export function isOpening(request, trick) {
   const fresh = Math.min(...told) >= share && sum(told) - share * told.length <= spare;
   if (!(allHeld && opens && fresh) || showsEarlierTricks(request, hidden)) return false;
   const usual = usualDeal(rules, trick.length ? trick[0][0] : request.seat);
-  if (dealt.every((size, seat) => size === null || size === usual[seat])) return true;
+  const asUsual = dealt.every((size, seat) => size === null || size === usual[seat]);
+  if (asUsual && !(hidden && rules.opening_lead === "any")) return true;
   return opensAnotherDeal(request, told, usual, hidden);
 }
 
 const hasAny = (list) => Boolean(list?.length);
 
 function showsEarlierTricks(request, hidden) {
+  if (request.known?.some(hasAny) && (hidden || hasAny(request.trick))) return true;
+  if (hidden && hasAny(request.discards)) return true;
+  const pickedUp = request.known?.[request.seat]?.length ?? 0;
   const voids = (request.voids ?? []).filter((_, seat) => seat !== request.seat);
-  const tochoo = request.known?.some(hasAny) || (voids.some(hasAny) && !hasAny(request.trick));
-  return tochoo || (hidden && hasAny(request.discards));
+  const tochoo = (pickedUp >= 2 && pickedUp < request.hand.length) || voids.some(hasAny);
+  return !hasAny(request.trick) && tochoo;
 }
 
 function opensAnotherDeal(request, told, usual, hidden) {
