@@ -33,7 +33,15 @@ class Program:
                 bias[:outputs] = starts[f"{name}.bias"] + np.arange(outputs)
             parts += [bias, weight.T[:inputs].ravel(), weight.ravel()]
         self._sources = np.concatenate(parts)
-        self._ends = np.cumsum([math.prod(shape) for shape in graph.results]).tolist()
+        ends = np.cumsum([0, *map(math.prod, graph.results)]).tolist()
+        self._outputs = ends[-1]
+        self._stored = [(0, *(1 + axis for axis in order)) for order in graph.orders]
+        self._results = [
+            (slice(start, end), shape, np.argsort(axes).tolist())
+            for start, end, shape, axes in zip(
+                ends, ends[1:], graph.results, self._stored, strict=False
+            )
+        ]
 
     def packed(self, weights: Array) -> Array:
         """The flat `weights`, as the kernels read them."""
@@ -57,18 +65,25 @@ class Program:
         if inputs.shape != (count, graph.inputs) or len(packed) != len(self._sources):
             raise BhabhiError(f"expected inputs of shape (n, {graph.inputs}), not {inputs.shape}")
         memory = _aligned(graph.row * (count if keep else min(count, program.TILE)))
-        out = np.empty((count, self._ends[-1]), np.float32)
+        out = np.empty((count, self._outputs), np.float32)
         given = np.require(inputs, np.float32, ("C", "W"))
         program.forward(graph.steps, packed, given, memory, graph.row, keep, out)
-        bounds = zip([0, *self._ends], self._ends, graph.results, strict=False)
-        return [out[:, start:end].reshape(count, *shape) for start, end, shape in bounds], memory
+        return [
+            out[:, part].reshape(count, *shape).transpose(axes)
+            for part, shape, axes in self._results
+        ], memory
 
     def _backward(self, packed: Array, memory: Array, given: list[Array], size: int) -> Array:
         graph = self.graph
         joined = np.concatenate(
-            [part.reshape(len(part), -1) for part in given], 1, dtype=np.float32
+            [
+                part.transpose(axes).reshape(len(part), -1)
+                for part, axes in zip(given, self._stored, strict=True)
+            ],
+            1,
+            dtype=np.float32,
         )
-        assert joined.shape == (len(memory) // graph.row, self._ends[-1])
+        assert joined.shape == (len(memory) // graph.row, self._outputs)
         slopes, sums = _aligned(graph.row * program.TILE + 1), _aligned(len(packed))
         sums[:] = 0
         program.backward(graph.steps, packed, memory, graph.row, joined, slopes, sums)

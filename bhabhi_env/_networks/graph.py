@@ -32,7 +32,8 @@ class Graph(NamedTuple):
     layers: dict[str, Layer]
     row: int  # the floats of memory for one position
     inputs: int
-    results: tuple[tuple[int, ...], ...]  # the shape of each, for one position
+    results: tuple[tuple[int, ...], ...]  # the shape in which each is stored, for one position
+    orders: tuple[tuple[int, ...], ...]  # and which of its own axes each of those is
 
     @property
     def multiply_adds(self) -> int:
@@ -60,7 +61,9 @@ class Recorder:
 
     def graph(self, results: Sequence["Symbol"]) -> Graph:
         """The steps so far, which must have led to `results`."""
-        places = np.concatenate([result.places.ravel() for result in results])
+        orders = tuple(_storage_order(result.places) for result in results)
+        stored = [r.places.transpose(order) for r, order in zip(results, orders, strict=True)]
+        places = np.concatenate([each.ravel() for each in stored])
         last = self._new((padded(len(places)),), learns=False).places[-len(places) :]
         needed = self._leading_to(places)
         self._steps, recorded = needed, self._steps
@@ -70,8 +73,10 @@ class Recorder:
         for step, fields in zip(steps, needed, strict=True):
             for name, value in fields.items():
                 step[name] = value
-        shapes = tuple(result.places.shape for result in results)
-        return Graph(steps, self._layers, len(self._learns) + LANES, self.input.places.size, shapes)
+        shapes = tuple(each.shape for each in stored)
+        return Graph(
+            steps, self._layers, len(self._learns) + LANES, self.input.places.size, shapes, orders
+        )
 
     def linear(self, x: "Symbol", name: str, outputs: int) -> "Symbol":
         """`x @ weight.T + bias`, by the layer called `name`."""
@@ -167,6 +172,11 @@ class Recorder:
                 | {"b": run[2, 0], "b_step": usual[2]}
                 | {"b_learns": b is not None and self.learns(run[2])}
             )
+
+
+def _storage_order(places: Array) -> tuple[int, ...]:
+    """Its axes from the widest step to the narrowest, so that it is copied in long runs."""
+    return tuple(sorted(range(places.ndim), key=lambda axis: -places.strides[axis]))
 
 
 def _written(step: Mapping[str, Any]) -> Array:
