@@ -4,6 +4,7 @@ A set of cards is an integer with bit `13 * suit + rank` set. A *pile* is two se
 hold two decks: `pile[0]` has the cards held at least once and `pile[1]` those held twice.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -96,6 +97,38 @@ def at_least(_context: Any, values: Any, _start: Any, copies: Any) -> Any:
     if not isinstance(copies, types.IntegerLiteral):
         return None
     return types.int64(values, types.int64, copies), build
+
+
+def range_test(tests: Sequence[tuple[int, int, int]]) -> Any:
+    """An intrinsic `(out, start, values)` that makes all these tests of a few bytes at once.
+
+    For each `(index, least, most)` in turn, `out` gets whether `least <= values[index] <= most`.
+    Both are contiguous int8 arrays.
+    """
+    indices, least, most = zip(*tests, strict=True)
+    byte, source_length = ir.IntType(8), max(indices) + 1
+
+    def constant(kind: Any, values: Sequence[int]) -> Any:
+        return ir.Constant(ir.VectorType(kind, 16), [*values, *[0] * (16 - len(values))])
+
+    @intrinsic
+    def test(_context: Any, out: Any, _start: Any, values: Any) -> Any:
+        def build(context: Any, builder: Any, _: Any, args: Any) -> None:
+            source = context.make_array(values)(context, builder, args[2]).data
+            source = builder.bitcast(source, ir.VectorType(byte, source_length).as_pointer())
+            source = builder.load(source, align=1)
+            picked = builder.shuffle_vector(source, source, constant(ir.IntType(32), indices))
+            above = builder.icmp_signed(">=", picked, constant(byte, least))
+            below = builder.icmp_signed("<=", picked, constant(byte, most))
+            flags = builder.zext(builder.and_(above, below), picked.type)
+            first = ir.Constant(ir.VectorType(ir.IntType(32), len(tests)), list(range(len(tests))))
+            flags = builder.shuffle_vector(flags, flags, first)
+            target = builder.gep(context.make_array(out)(context, builder, args[0]).data, [args[1]])
+            builder.store(flags, builder.bitcast(target, flags.type.as_pointer()), align=1)
+
+        return types.void(out, types.int64, values), build
+
+    return test
 
 
 @inner_kernel

@@ -1,7 +1,7 @@
 """The observation and the mask, from what one seat may know."""
 
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._kernels.bits import DECK, MOVES, clear, spread, suit_cards
+from bhabhi_env._kernels.bits import DECK, MOVES, clear, range_test, spread, suit_cards
 from bhabhi_env._kernels.engine import discard_only, look, moves_in_sight
 from bhabhi_env._kernels.jit import inner_kernel, kernel
 from bhabhi_env._kernels.layout import (
@@ -39,6 +39,12 @@ from bhabhi_env._kernels.state import (
     Record,
 )
 
+# For each suit: whether the last rank played was not high, and whether it was not low.
+_last_played = range_test(
+    [test for suit in range(4) for test in ((suit, 1, HIGH_RANK), (suit, LOW_RANK + 2, 13))]
+)
+_habits = range_test([(habit, times, 127) for habit, times in HABIT_STEPS])
+
 
 @kernel
 def encode(sight: Record, out: Array, mask: Array) -> None:
@@ -70,7 +76,8 @@ def encode(sight: Record, out: Array, mask: Array) -> None:
         spread(out, COUNTS + COUNT_BITS * row, COUNT_BITS, max(public.counts[seat], 0), 0)
         spread(out, KNOWN + 52 * row, 52, public.known[seat, 0], public.known[seat, 1])
         spread(out, VOIDS + 4 * row, 4, public.voids[seat], 0)
-        _encode_style(public, seat, row, out)
+        _last_played(out, LAST_PLAYED + 8 * row, public.last_ranks[seat])
+        _habits(out, HABITS_AT + HABIT_BITS * row, public.habits[seat])
 
     out[PHASE] = public.opening
     out[PHASE + 1] = public.drawn >= 0
@@ -79,17 +86,6 @@ def encode(sight: Record, out: Array, mask: Array) -> None:
     out[PHASE + 3] = timed and public.rules.max_moves - public.moves <= NEAR_MOVE_LIMIT
     _encode_rules(public.rules, out)
     spread(out, NOT_GIVEN, 5, public.missing | counts_hidden << 4, 0)
-
-
-@inner_kernel
-def _encode_style(public: Record, seat: int, row: int, out: Array) -> None:
-    for suit in range(4):
-        rank = public.last_ranks[seat, suit] - 1
-        out[LAST_PLAYED + 8 * row + 2 * suit] = (rank >= 0) & (rank < HIGH_RANK)
-        out[LAST_PLAYED + 8 * row + 2 * suit + 1] = rank > LOW_RANK
-    for bit in range(HABIT_BITS):
-        habit, times = HABIT_STEPS[bit]
-        out[HABITS_AT + HABIT_BITS * row + bit] = public.habits[seat, habit] >= times
 
 
 @inner_kernel

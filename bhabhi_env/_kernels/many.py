@@ -86,6 +86,13 @@ def results(games: Array, rows: Array, places: Array, rewards: Array) -> None:
             pay(public, rewards[index])
 
 
+@inner_kernel
+def _fill(array: Array, value: int) -> None:
+    flat = array.flat
+    for index in range(array.size):
+        flat[index] = value
+
+
 @kernel
 def step(
     games: Array,
@@ -107,16 +114,19 @@ def step(
     for row in range(len(games)):
         if not is_legal(games[row], actions[row]):
             return row
+    _fill(rewards, 0)
+    _fill(picked_up, 0)
+    _fill(got_away, False)
+    _fill(places, -1)
     for row in range(len(games)):
         game = games[row]
         public = game.public
         were_in = public.in_game
-        for seat in range(rewards.shape[1]):
-            rewards[row, seat] = picked_up[row, seat] = 0
-            places[row, seat] = -1
         play_logged(game, actions[row], history[row], picked_up[row])
-        for seat in range(rewards.shape[1]):
-            got_away[row, seat] = (were_in & ~public.in_game) >> seat & 1
+        gone = were_in & ~public.in_game
+        while gone:
+            got_away[row, lowest(gone)] = True
+            gone &= gone - 1
         for place in range(public.placed):
             places[row, place] = public.places[place]
         done[row] = public.to_move == NOBODY
@@ -126,6 +136,8 @@ def step(
             redeal(game, history[row])
         to_move[row] = public.to_move
         lengths[row] = public.moves
-        look(game, public.to_move, sights[row])
+    # In a pass of its own: a copy of a game that has just moved would wait for those writes.
+    for row in range(len(games)):
+        look(games[row], games[row].public.to_move, sights[row])
         encode(sights[row], observations[row], masks[row])
     return ALL_LEGAL
