@@ -5,8 +5,9 @@ import copy
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._bots.base import Bot
+from bhabhi_env._bots.base import Bot, on_turn
 from bhabhi_env._game.turns import Turns
+from bhabhi_env._game.view import View
 from bhabhi_env._networks.checkpoint import CHAMPIONS, champion_path, load_network
 from bhabhi_env._networks.interface import Network
 
@@ -31,8 +32,13 @@ class NetworkBot(Bot):
         """Logits `(n, 53)`, very low for illegal moves, and values `(n,)` if the model has any."""
         return self.network.predict(observations, masks)[:2]
 
+    def choose(self, view: View) -> int:
+        return int(self._moves(self.network.of_view(on_turn(view)).logits)[0])
+
     def choose_batch(self, batch: Turns) -> Array:
-        logits = self.network(batch).logits
+        return self._moves(self.network(batch).logits)
+
+    def _moves(self, logits: Array) -> Array:
         if self._dice is not None:
             logits = logits + self._dice.gumbel(size=logits.shape)
         return np.asarray(logits.argmax(axis=1))

@@ -7,6 +7,7 @@ from bhabhi_env._base import plots
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import needing, require, unknown, whole_number
 from bhabhi_env._base.files import checked_output, replacing, shipped, write_atomically
+from bhabhi_env._base.machine import cores
 from bhabhi_env._base.options import OPTIONS, PRESETS
 from bhabhi_env._bots.arena import LEARNER
 from bhabhi_env._bots.policy import NetworkBot
@@ -36,6 +37,7 @@ __all__ = [  # noqa: RUF022
     "shipped",
     "write_atomically",
     "plots",
+    "cores",
     # Rules, and games to learn from
     "MOVES",
     "OPTIONS",

@@ -36,11 +36,6 @@ class Turns:
         """These positions, in an object from which no game can be reached."""
         return self
 
-    def _subset(self, indices: Array) -> "Turns":
-        part = Turns(self._tables, self._sights[indices], self._log[indices], self._rows[indices])
-        part._encoded = self.observations[indices], self.masks[indices]
-        return part
-
     @property
     def size(self) -> int:
         return len(self._rows)

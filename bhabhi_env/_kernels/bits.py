@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 
 from bhabhi_env._base.arrays import Array
@@ -129,6 +130,19 @@ def range_test(tests: Sequence[tuple[int, int, int]]) -> Any:
         return types.void(out, types.int64, values), build
 
     return test
+
+
+@intrinsic(prefer_literal=True)
+def on_stack(_context: Any, length: Any, example: Any) -> Any:
+    """Room for a constant number of values like `example`, until the calling kernel returns."""
+    if not isinstance(length, types.IntegerLiteral):
+        return None
+    kind = types.unliteral(example)
+
+    def build(context: Any, builder: Any, _: Any, __: Any) -> Any:
+        return cgutils.alloca_once(builder, context.get_data_type(kind), length.literal_value)
+
+    return types.CPointer(kind)(length, kind), build
 
 
 @inner_kernel

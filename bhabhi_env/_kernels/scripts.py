@@ -1,5 +1,7 @@
 """The scripted players. Each sees one `SIGHT`, and nothing else of the game."""
 
+from typing import Any
+
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
@@ -10,6 +12,7 @@ from bhabhi_env._kernels.bits import (
     count,
     highest,
     lowest,
+    on_stack,
     pick,
     size,
     suit_cards,
@@ -18,7 +21,7 @@ from bhabhi_env._kernels.bits import (
 from bhabhi_env._kernels.engine import moves_in_sight
 from bhabhi_env._kernels.jit import inner_kernel, kernel
 from bhabhi_env._kernels.public import led_suit, next_seat
-from bhabhi_env._kernels.state import HIDDEN, Record
+from bhabhi_env._kernels.state import HIDDEN, SEATS, Record
 
 # A style's `kind`. The first two mark a seat that Python plays: always, or when it has a choice.
 ASK, ASK_UNLESS_FORCED, RANDOM, HIGHEST, LOWEST, TIPS, WEIGHED = range(7)
@@ -132,6 +135,10 @@ def _best_score(sight: Record, style: Record, legal: int) -> int:
     rival = (sight.seat + 1 + style.rival % (public.rules.players - 1)) % public.rules.players
     caution = 0.0 if throwing or free else style.lead_risk if leading else style.follow_risk
     unseen = _unseen(sight) if caution else (0, 0)
+    # Of each seat still to play: its number, its hidden cards, those that may be of the suit at
+    # hand, and the chance that it has none of that suit.
+    later = on_stack(SEATS, 0), on_stack(SEATS, 0), on_stack(SEATS, 0), on_stack(SEATS, 0.0)
+    facing = _list_later(sight, unseen, later) if caution else 0
 
     best, best_score = -1, -np.inf
     for suit in range(4):
@@ -150,6 +157,7 @@ def _best_score(sight: Record, style: Record, legal: int) -> int:
             base, slope = style.throw_short * short, style.throw_rank
             if style.grudge and public.trick_seats[public.top] != rival:
                 slope -= style.grudge
+        _weigh_voids(public, suit, unseen, later, facing)
         while cards:  # from the top, so that the risk of most cards is never needed
             card = int(highest(cards))
             cards ^= 1 << card
@@ -161,7 +169,7 @@ def _best_score(sight: Record, style: Record, legal: int) -> int:
             if not leading and not throwing and card <= top:
                 score += 0.0 if free else style.duck
             elif caution < 0 or (caution and score >= best_score):
-                score -= caution * _risk(sight, card, unseen)
+                score -= caution * _risk(public, card, unseen, later, facing)
             if score > best_score or (score == best_score and card < best):
                 best, best_score = card, score
     return best
@@ -195,26 +203,47 @@ def _unseen(sight: Record) -> tuple[int, int]:
 
 
 @inner_kernel
-def _risk(sight: Record, card: int, unseen: tuple[int, int]) -> float:
-    """The chance of picking up with `card` on top, if later seats duck whenever they can."""
-    public = sight.public
-    suit = suit_cards(card // 13)
-    under = suit & (2 << card) - 1
+def _list_later(sight: Record, unseen: tuple[int, int], later: Any) -> int:
+    public, seat, (seats, hidden, _, _) = sight.public, int(sight.seat), later
+    for index in range(_seats_after(public)):
+        seats[index] = seat = next_seat(public, seat)
+        hidden[index] = public.counts[seat] - count(public.known[seat], DECK)
+        if public.counts[seat] == HIDDEN:
+            total = size(unseen[0]) + size(unseen[1])
+            hidden[index] = min(total // (size(public.in_game) - 1), 13)
+    return _seats_after(public)
+
+
+@inner_kernel
+def _weigh_voids(
+    public: Record, suit: int, unseen: tuple[int, int], later: Any, facing: int
+) -> None:
+    seats, hidden, possible, voids = later
+    cards, total = suit_cards(suit), size(unseen[0]) + size(unseen[1])
+    in_suit = size(unseen[0] & cards) + size(unseen[1] & cards)
+    for index in range(facing):
+        seat = np.uint64(seats[index])
+        possible[index] = hidden[index] * (1 - (public.voids[seat] >> suit & 1))
+        voids[index] = _none_of(in_suit, total, possible[index]) * (
+            public.known[seat, 0] & cards == 0
+        )
+
+
+@inner_kernel
+def _risk(public: Record, card: int, unseen: tuple[int, int], later: Any, facing: int) -> float:
+    """The chance of picking up with `card` on top, if later seats duck whenever they can.
+
+    It multiplies by conditions, since the processor could not predict a branch on them.
+    """
+    seats, _, possible, voids = later
+    under = suit_cards(card // 13) & (2 << card) - 1
     total = size(unseen[0]) + size(unseen[1])
-    in_suit = size(unseen[0] & suit) + size(unseen[1] & suit)
     lower = size(unseen[0] & under) + size(unseen[1] & under)
     clean, cut = (0.0, 1.0) if public.tochoo else (1.0, 0.0)  # chances of still being on top
-    seat = int(sight.seat)
-    for _ in range(_seats_after(public)):
-        seat = next_seat(public, seat)
-        hidden = public.counts[seat] - count(public.known[seat], DECK)
-        if public.counts[seat] == HIDDEN:
-            hidden = min(total // (size(public.in_game) - 1), 13)
-        if public.voids[seat] >> card // 13 & 1:
-            hidden = 0
-        void = 0.0 if public.known[seat, 0] & suit else _none_of(in_suit, total, hidden)
-        ducks = 1.0 if public.known[seat, 0] & under else 1 - _none_of(lower, total, hidden)
-        cut = cut * (ducks + void if public.rules.completes else 1.0) + clean * void
+    for index in range(facing):
+        unknown = public.known[np.uint64(seats[index]), 0] & under == 0
+        ducks = 1 - _none_of(lower, total, possible[index]) * unknown
+        cut = cut * (ducks + voids[index] if public.rules.completes else 1.0) + clean * voids[index]
         clean *= ducks
     return cut
 
@@ -222,5 +251,5 @@ def _risk(sight: Record, card: int, unseen: tuple[int, int]) -> float:
 @inner_kernel
 def _none_of(wanted: int, total: int, held: int) -> float:
     """The chance that `held` of `total` cards include none of `wanted` given ones."""
-    taken = max(min(wanted, held), 0)
-    return float(_FALLING[max(total - max(wanted, held), 0), taken] / _FALLING[total, taken])
+    taken, rest = np.uint64(max(min(wanted, held), 0)), np.uint64(max(total - max(wanted, held), 0))
+    return float(_FALLING[rest, taken] / _FALLING[np.uint64(total), taken])

@@ -34,7 +34,7 @@ class Program:
             parts += [bias, weight.T[:inputs].ravel(), weight.ravel()]
         self._sources = np.concatenate(parts)
         ends = np.cumsum([0, *map(math.prod, graph.results)]).tolist()
-        self._outputs = ends[-1]
+        self.outputs = ends[-1]
         self._stored = [(0, *(1 + axis for axis in order)) for order in graph.orders]
         self._results = [
             (slice(start, end), shape, np.argsort(axes).tolist())
@@ -65,13 +65,17 @@ class Program:
         if inputs.shape != (count, graph.inputs) or len(packed) != len(self._sources):
             raise BhabhiError(f"expected inputs of shape (n, {graph.inputs}), not {inputs.shape}")
         memory = _aligned(graph.row * (count if keep else min(count, program.TILE)))
-        out = np.empty((count, self._outputs), np.float32)
+        out = np.empty((count, self.outputs), np.float32)
         given = np.require(inputs, np.float32, ("C", "W"))
         program.forward(graph.steps, packed, given, memory, graph.row, keep, out)
+        return self.results(out), memory
+
+    def results(self, out: Array) -> list[Array]:
+        """The parts of what the kernel gave, each in its own shape."""
         return [
-            out[:, part].reshape(count, *shape).transpose(axes)
+            out[:, part].reshape(len(out), *shape).transpose(axes)
             for part, shape, axes in self._results
-        ], memory
+        ]
 
     def _backward(self, packed: Array, memory: Array, given: list[Array], size: int) -> Array:
         graph = self.graph
@@ -83,7 +87,7 @@ class Program:
             1,
             dtype=np.float32,
         )
-        assert joined.shape == (len(memory) // graph.row, self._outputs)
+        assert joined.shape == (len(memory) // graph.row, self.outputs)
         slopes, sums = _aligned(graph.row * program.TILE + 1), _aligned(len(packed))
         sums[:] = 0
         program.backward(graph.steps, packed, memory, graph.row, joined, slopes, sums)

@@ -31,14 +31,20 @@ class Features(NamedTuple):
 
 def features(observations: Array) -> Array:
     """`(n, SIZE)` float32 for `(n, observation.SIZE)` observations."""
+    seen, out = checked(observations), np.empty((len(observations), SIZE), np.float32)
+    kernel.derive(seen, out, out.reshape(-1).view(kernel.FEATURES), np.empty(1, kernel.WORK))
+    return out
+
+
+def checked(observations: Array) -> Array:
+    """The observations as the kernels take them."""
     if observations.ndim != 2 or observations.shape[1] != layout.SIZE:
         raise BhabhiError(
             f"expected observations of shape (n, {layout.SIZE}): {observations.shape}"
         )
-    out = np.empty((len(observations), SIZE), np.float32)
-    seen = np.require(observations, np.int8, ("C", "W"))
-    kernel.derive(seen, out, out.reshape(-1).view(kernel.FEATURES), np.empty(1, kernel.WORK))
-    return out
+    if observations.dtype == np.int8 and observations.flags.carray:
+        return observations
+    return np.array(observations, np.int8, order="C")
 
 
 def unpacked(packed: Any) -> Features:

@@ -8,10 +8,13 @@ import numpy as np
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._game.turns import Turns
+from bhabhi_env._game.view import View
+from bhabhi_env._kernels import playing
 from bhabhi_env._kernels.state import NO_HISTORY
 from bhabhi_env._networks.blueprint import Blueprint
+from bhabhi_env.observation import encode
 
-ILLEGAL = -1e9  # the logit of a move that the mask forbids
+ILLEGAL = playing.ILLEGAL
 HISTORY, LENGTHS = "history", "lengths"
 
 
@@ -47,6 +50,13 @@ class Network:
     def __call__(self, turns: Turns, masks: Array | None = None, beliefs: bool = False) -> Outputs:
         """The outputs for `turns`, under their own masks or narrower ones."""
         return self.predict(turns.observations, turns.masks if masks is None else masks, beliefs)
+
+    def of_view(self, view: View) -> Outputs:
+        """The outputs for one position, as a batch of one."""
+        if not self.observation_only:
+            return self(Turns._of([view]))
+        observation, mask = encode(view)
+        return self.predict(observation[None], mask[None])
 
     def predict(self, observations: Array, masks: Array, beliefs: bool = False) -> Outputs:
         raise BhabhiError(

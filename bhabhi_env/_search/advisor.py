@@ -5,12 +5,12 @@ import numpy as np
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._game.turns import Turns
 from bhabhi_env._game.view import View
-from bhabhi_env._kernels import many, state
+from bhabhi_env._kernels import recall, state
 from bhabhi_env._networks.interface import Network
 from bhabhi_env._search.budget import Clock
 
 _CHUNK = 128  # positions between two looks at the clock
-_MOST_REMEMBERED = 20_000  # positions, of about 1.4 kB each
+_ROOM = 50_000  # answers remembered
 _LONGEST = 2_000  # moves that a rollout logs: far more than its few decisions take
 
 
@@ -24,7 +24,8 @@ class Advisor:
     def __init__(self, network: Network, view: View, clock: Clock) -> None:
         self.clock, self.needs_logs = clock, not network.observation_only
         self._network, self._view = network, view
-        self._answers: dict[bytes, tuple[int, float]] = {}
+        self._slots, self._asked = np.zeros(recall.SLOTS, recall.SLOT), 0
+        self._moves, self._values = np.empty(_ROOM, np.int64), np.empty(_ROOM)
 
     def logs(self, count: int) -> Array:
         """For `count` games: the moves so far, and room for more if the network reads them."""
@@ -43,27 +44,29 @@ class Advisor:
 
         With `hurry`, raises `OutOfTime` at the deadline.
         """
-        sights = np.empty(len(rows), state.SIGHT)  # what the real view left out stays out
-        many.look_partly(games, rows, games["public"]["missing"].astype(np.int64), sights)
-        longest = sights["public"]["moves"].max(initial=0) if logs.size else 0
-        turns = Turns([self._view.rules], sights, logs[rows, :longest], np.zeros_like(rows))
-        if len(self._answers) > _MOST_REMEMBERED:
-            self._answers.clear()
-        keys = self._keys(turns)
-        new = list({key: at for at, key in enumerate(keys) if key not in self._answers}.values())
-        for start in range(0, max(len(new), 1), _CHUNK):
+        if self._asked + len(rows) > len(self._moves):  # start afresh, with room enough
+            self._slots[:], self._asked = 0, 0
+            room = max(len(rows), _ROOM)
+            self._moves, self._values = np.empty(room, np.int64), np.empty(room)
+        sights = np.empty(len(rows), state.SIGHT)
+        new_rows, numbers = np.empty((2, len(rows)), np.int64)
+        words = sights.view(np.uint64).reshape(len(rows), state.SIGHT.itemsize // 8)
+        new = recall.sort_out(
+            games, logs, rows, self._slots, self._asked, sights, words, new_rows, numbers
+        )
+        for start in range(0, max(new, 1), _CHUNK):
             if hurry and self.clock.left() < 0:
+                self._slots[:] = 0  # which name answers that were never given
                 raise OutOfTime
-            if chunk := new[start : start + _CHUNK]:
-                logits, values, _ = self._network(turns._subset(np.array(chunk)))
-                answers = zip(logits.argmax(axis=1).tolist(), values.tolist(), strict=True)
-                self._answers.update(zip((keys[at] for at in chunk), answers, strict=True))
-        moves, expected = np.array([self._answers[key] for key in keys]).reshape(-1, 2).T
-        return moves.astype(np.int64), expected.copy()
+            if (end := min(start + _CHUNK, new)) > start:
+                logits, values, _ = self._network(
+                    self._turns(sights[start:end], logs, new_rows[start:end])
+                )
+                answers = slice(self._asked + start, self._asked + end)
+                self._moves[answers], self._values[answers] = logits.argmax(axis=1), values
+        self._asked += new
+        return self._moves[numbers], self._values[numbers]
 
-    def _keys(self, turns: Turns) -> list[bytes]:
-        """Equal for two positions only if all that the network may read of them is."""
-        if not self.needs_logs:
-            return [observation.tobytes() for observation in turns.observations]
-        parts = zip(turns._sights, turns._log, turns.lengths, strict=True)
-        return [sight.tobytes() + log[:length].tobytes() for sight, log, length in parts]
+    def _turns(self, sights: Array, logs: Array, rows: Array) -> Turns:
+        log = logs[rows, : sights["public"]["moves"].max()] if logs.size else logs[: len(rows)]
+        return Turns([self._view.rules], sights, log, np.zeros(len(rows), np.int64))

@@ -10,7 +10,8 @@ import cloudpickle
 import torch
 
 from bhabhi_env import BhabhiError
-from bhabhi_training._run.cluster import Cluster, cores, find_device, from_chief
+from bhabhi_env._for_training import cores
+from bhabhi_training._run.cluster import Cluster, find_device, from_chief
 from bhabhi_training._run.config import Config
 from bhabhi_training._run.config_files import ConfigLike
 from bhabhi_training._run.console import Progress, stop_requests

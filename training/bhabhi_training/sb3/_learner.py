@@ -12,9 +12,9 @@ from stable_baselines3.common.logger import Logger
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from bhabhi_env import BhabhiError, Bot, load_bot
-from bhabhi_env._for_training import Array, NetworkBot, checkpoint, replacing
+from bhabhi_env._for_training import Array, NetworkBot, checkpoint, cores, replacing
 from bhabhi_training._learn.learner import Learner, Setup
-from bhabhi_training._run.cluster import Cluster, cores
+from bhabhi_training._run.cluster import Cluster
 from bhabhi_training._run.config import FORMAT_1_DEFAULTS, Config, flattened
 from bhabhi_training.sb3._network import copied
 from bhabhi_training.sb3._policy import Extractor, Policy
