@@ -88,7 +88,7 @@ def test_muon_evens_out_the_singular_values_of_hidden_matrices_only():
 
 def test_thinning_keeps_the_expected_weight_of_every_move():
     advantages = np.tile(np.array([0, 0.1, -0.5, 1, 1, np.nan], np.float32), (20_000, 1))
-    found = thinned(advantages.ravel(), 0.85, np.random.default_rng(0)).reshape(-1, 6)
+    found = thinned(advantages.ravel(), 0.85, 0.2, np.random.default_rng(0)).reshape(-1, 6)
     np.testing.assert_allclose(found.mean(axis=0), [1, 1, 1, 1, 1, 0], atol=0.05)
     np.testing.assert_allclose((found > 0).mean(axis=0), [0.2, 0.2, 0.5, 1, 1, 0], atol=0.02)
 

@@ -49,43 +49,78 @@ STEP = np.dtype(
 
 @kernel
 def forward(
-    steps: Array, weights: Array, inputs: Array, memory: Array, row: int, keep: bool, out: Array
+    steps: Array, weights: Array, inputs: Array, memory: Array, row: int, out: Array
 ) -> None:
     """Fill `out` for `inputs`, which are the last and the first values of each `row` of memory.
 
-    `memory` has room for a tile or, with `keep`, for every position, as `backward` needs.
+    `memory` has room for a tile.
     """
     for start in range(0, len(inputs), TILE):
-        count, base = min(TILE, len(inputs) - start), start * row if keep else 0
+        count = min(TILE, len(inputs) - start)
         for position in range(count):
-            _copy(memory[base + position * row :], inputs[start + position], inputs.shape[1])
+            _copy(memory[position * row :], inputs[start + position], inputs.shape[1])
         for step in steps:
             if step.kind == LINEAR:
-                _linear(step, weights, memory, base, row, count)
+                _linear(step, weights, memory, row, count)
             elif step.kind == GATHER:
-                _gather(step, memory, base, row, count)
+                _gather(step, memory, row, count)
             else:
-                _each(step, memory, base, row, count)
+                _each(step, memory, row, count)
         for position in range(count):
-            results = base + (position + 1) * row - LANES - out.shape[1]
+            results = (position + 1) * row - LANES - out.shape[1]
             _copy(out[start + position], memory[results:], out.shape[1])
 
 
 @kernel
+def forward_keeping(
+    steps: Array,
+    weights: Array,
+    inputs: Array,
+    memory: Array,
+    row: int,
+    out: Array,
+    places: Array,
+    kept: Array,
+) -> None:
+    """`forward`, and in each row of `kept` the lanes at `places`, which `backward` will read."""
+    for start in range(0, len(inputs), TILE):
+        end = min(start + TILE, len(inputs))
+        forward(steps, weights, inputs[start:end], memory, row, out[start:end])
+        for position in range(end - start):
+            target = kept[start + position]
+            for index in range(len(places)):
+                store(target, index * LANES, load(memory, position * row + places[index]))
+
+
+@kernel
 def backward(
-    steps: Array, weights: Array, memory: Array, row: int, given: Array, slopes: Array, out: Array
+    steps: Array,
+    weights: Array,
+    inputs: Array,
+    values: Array,
+    row: int,
+    given: Array,
+    places: Array,
+    kept: Array,
+    slopes: Array,
+    out: Array,
 ) -> None:
     """Add to `out`, which is laid out like `weights`, the gradient that follows from `given`.
 
-    `given` is the gradient of what `forward` gave, and `slopes` has room for a tile and a 1.
+    `given` is the gradient of the results. `values` has room for a tile, and `slopes` for one more
+    float.
     """
     slopes[TILE * row] = 1
     for start in range(0, len(given), TILE):
-        count, values = min(TILE, len(given) - start), memory[start * row :]
-        for index in range(0, count * row, LANES):
-            store(slopes, index, repeated(0))
+        count = min(TILE, len(given) - start)
         for position in range(count):
-            results = (position + 1) * row - LANES - given.shape[1]
+            at, source = position * row, kept[start + position]
+            _copy(values[at:], inputs[start + position], inputs.shape[1])
+            for index in range(len(places)):
+                store(values, at + places[index], load(source, index * LANES))
+            for index in range(inputs.shape[1] // LANES * LANES, row, LANES):  # inputs have none
+                store(slopes, at + index, repeated(0))
+            results = at + row - LANES - given.shape[1]
             _copy(slopes[results:], given[start + position], given.shape[1])
         for index in range(len(steps) - 1, -1, -1):
             step = steps[index]
@@ -126,15 +161,15 @@ def _copy(target: Array, source: Array, count: int) -> None:
 
 
 @inner_kernel
-def _each(step: Record, memory: Array, base: int, row: int, count: int) -> None:
+def _each(step: Record, memory: Array, row: int, count: int) -> None:
     kind, scale, zero = step.kind, repeated(step.scale), repeated(0)
     out, a, b, a_step, b_step = step.out, step.a, step.b, step.a_step, step.b_step
     if not (0 <= a_step <= 1 and 0 <= b_step <= 1):
-        _each_alone(step, memory, base, row, count)
+        _each_alone(step, memory, row, count)
         return
     for index in range(0, step.count, LANES):
         left = step.count - index
-        for at in range(base, base + count * row, row):
+        for at in range(0, count * row, row):
             value = load(memory, at + a + index) if a_step else repeated(memory[at + a])
             if kind == SET:
                 value = times_plus(value, scale, zero)
@@ -151,9 +186,9 @@ def _each(step: Record, memory: Array, base: int, row: int, count: int) -> None:
 
 
 @inner_kernel
-def _each_alone(step: Record, memory: Array, base: int, row: int, count: int) -> None:
+def _each_alone(step: Record, memory: Array, row: int, count: int) -> None:
     """`_each`, for values that do not lie side by side."""
-    for at in range(base, base + count * row, row):
+    for at in range(0, count * row, row):
         for index in range(step.count):
             value = step.scale * memory[at + step.a + index * step.a_step]
             if step.kind == ADD:
@@ -207,9 +242,9 @@ def _chosen(step: Record, values: Array, at: int, index: int) -> int:
 
 
 @inner_kernel
-def _gather(step: Record, memory: Array, base: int, row: int, count: int) -> None:
+def _gather(step: Record, memory: Array, row: int, count: int) -> None:
     width = step.width
-    for at in range(base, base + count * row, row):
+    for at in range(0, count * row, row):
         for index in range(step.count):
             source, target = _chosen(step, memory, at, index), at + step.out + index * width
             if width == 1:
@@ -235,15 +270,15 @@ def _gather_back(step: Record, values: Array, slopes: Array, row: int, count: in
 
 
 @inner_kernel
-def _linear(step: Record, weights: Array, memory: Array, base: int, row: int, count: int) -> None:
+def _linear(step: Record, weights: Array, memory: Array, row: int, count: int) -> None:
     bias, matrix = (weights, step.layer, 0), (weights, step.layer + step.width, step.width)
     # A product's rows are the positions or, if those are fewer, the tokens of one position.
     many, few = (count, row, row), (step.count, step.width, step.a_step)
     if count < step.count:
         many, few = few, many
     for index in range(few[0]):
-        out = (memory, base + step.out + index * few[1], many[1])
-        given = (memory, base + step.a + index * few[2], many[2], 1)
+        out = (memory, step.out + index * few[1], many[1])
+        given = (memory, step.a + index * few[2], many[2], 1)
         _product(many[0], step.width, step.depth, out, bias, given, matrix)
 
 

@@ -35,12 +35,10 @@ class Program:
         self._sources = np.concatenate(parts)
         ends = np.cumsum([0, *map(math.prod, graph.results)]).tolist()
         self.outputs = ends[-1]
-        self._stored = [(0, *(1 + axis for axis in order)) for order in graph.orders]
+        stored = [(0, *(1 + axis for axis in order)) for order in graph.orders]
         self._results = [
             (slice(start, end), shape, np.argsort(axes).tolist())
-            for start, end, shape, axes in zip(
-                ends, ends[1:], graph.results, self._stored, strict=False
-            )
+            for start, end, shape, axes in zip(ends, ends[1:], graph.results, stored, strict=False)
         ]
 
     def packed(self, weights: Array) -> Array:
@@ -51,24 +49,39 @@ class Program:
 
     def __call__(self, packed: Array, inputs: Array) -> list[Array]:
         """The results for `(n, graph.inputs)` float32 `inputs`."""
-        return self._forward(packed, inputs, keep=False)[0]
+        graph, given = self.graph, self._checked(packed, inputs)
+        out = np.empty((len(given), self.outputs), np.float32)
+        program.forward(graph.steps, packed, given, self._tile(), graph.row, out)
+        return self.results(out)
 
     def with_gradient(
         self, packed: Array, inputs: Array
     ) -> tuple[list[Array], Callable[[list[Array], int], Array]]:
         """The results, and a function from their gradients and the weights' number to theirs."""
-        results, memory = self._forward(packed, inputs, keep=True)
-        return results, functools.partial(self._backward, packed, memory)
+        graph, given, places = self.graph, self._checked(packed, inputs), self._kept
+        out = np.empty((len(given), self.outputs), np.float32)
+        kept = _aligned(len(given) * len(places) * LANES).reshape(len(given), len(places) * LANES)
+        program.forward_keeping(
+            graph.steps, packed, given, self._tile(), graph.row, out, places, kept
+        )
 
-    def _forward(self, packed: Array, inputs: Array, keep: bool) -> tuple[list[Array], Array]:
-        graph, count = self.graph, len(inputs)
-        if inputs.shape != (count, graph.inputs) or len(packed) != len(self._sources):
-            raise BhabhiError(f"expected inputs of shape (n, {graph.inputs}), not {inputs.shape}")
-        memory = _aligned(graph.row * (count if keep else min(count, program.TILE)))
-        out = np.empty((count, self.outputs), np.float32)
-        given = np.require(inputs, np.float32, ("C", "W"))
-        program.forward(graph.steps, packed, given, memory, graph.row, keep, out)
-        return self.results(out), memory
+        def gradient(slopes: list[Array], size: int) -> Array:
+            joined, sums, found = (
+                np.empty_like(out),
+                _aligned(len(packed)),
+                np.zeros(size, np.float32),
+            )
+            for part, slope in zip(self.results(joined), slopes, strict=True):
+                part[...] = slope
+            sums[:] = 0
+            program.backward(
+                *(graph.steps, packed, given, self._tile(), graph.row, joined),
+                *(places, kept, self._tile(), sums),
+            )
+            program.unpack(sums, self._sources, found)
+            return found
+
+        return self.results(out), gradient
 
     def results(self, out: Array) -> list[Array]:
         """The parts of what the kernel gave, each in its own shape."""
@@ -77,23 +90,19 @@ class Program:
             for part, shape, axes in self._results
         ]
 
-    def _backward(self, packed: Array, memory: Array, given: list[Array], size: int) -> Array:
-        graph = self.graph
-        joined = np.concatenate(
-            [
-                part.transpose(axes).reshape(len(part), -1)
-                for part, axes in zip(given, self._stored, strict=True)
-            ],
-            1,
-            dtype=np.float32,
-        )
-        assert joined.shape == (len(memory) // graph.row, self.outputs)
-        slopes, sums = _aligned(graph.row * program.TILE + 1), _aligned(len(packed))
-        sums[:] = 0
-        program.backward(graph.steps, packed, memory, graph.row, joined, slopes, sums)
-        gradient = np.zeros(size, np.float32)
-        program.unpack(sums, self._sources, gradient)
-        return gradient
+    @functools.cached_property
+    def _kept(self) -> Array:
+        return self.graph.kept
+
+    def _tile(self) -> Array:
+        return _aligned(self.graph.row * program.TILE + 1)
+
+    def _checked(self, packed: Array, inputs: Array) -> Array:
+        if inputs.shape[1:] != (self.graph.inputs,) or len(packed) != len(self._sources):
+            raise BhabhiError(
+                f"expected inputs of shape (n, {self.graph.inputs}), not {inputs.shape}"
+            )
+        return np.require(inputs, np.float32, ("C", "W"))
 
 
 def flattened(tensors: Mapping[str, Array]) -> tuple[Array, dict[str, int]]:

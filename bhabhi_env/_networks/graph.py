@@ -7,7 +7,7 @@ adds steps. `_kernels/program.py` says what each kind of step does.
 
 import math
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -34,6 +34,20 @@ class Graph(NamedTuple):
     inputs: int
     results: tuple[tuple[int, ...], ...]  # the shape in which each is stored, for one position
     orders: tuple[tuple[int, ...], ...]  # and which of its own axes each of those is
+
+    @property
+    def kept(self) -> Array:
+        """Where each run of `LANES` values starts that the gradient needs, besides the inputs."""
+        needed = [np.zeros(0, np.int64)]
+        for step in self.steps:
+            if step["kind"] in (LINEAR, MULTIPLY):
+                needed.append(_read(step))
+            elif step["kind"] == RELU:
+                needed.append(_written(step))
+            elif step["kind"] == GATHER:
+                needed.append(step["b"] + np.arange(step["count"]))
+        places = np.concatenate(needed)
+        return np.unique(places[places >= self.inputs] // LANES) * LANES
 
     @property
     def multiply_adds(self) -> int:
@@ -169,7 +183,7 @@ class Recorder:
             self._steps.append(
                 {"kind": kind, "count": run.shape[1], "out": run[0, 0], "scale": scale}
                 | {"a": run[1, 0], "a_step": usual[1], "a_learns": self.learns(run[1])}
-                | {"b": run[2, 0], "b_step": usual[2]}
+                | {"b": run[2, 0], "b_step": usual[2], "width": 0}
                 | {"b_learns": b is not None and self.learns(run[2])}
             )
 
@@ -179,11 +193,11 @@ def _storage_order(places: Array) -> tuple[int, ...]:
     return tuple(sorted(range(places.ndim), key=lambda axis: -places.strides[axis]))
 
 
-def _written(step: Mapping[str, Any]) -> Array:
-    return np.asarray(step["out"] + np.arange(step["count"] * step.get("width", 1)))
+def _written(step: Any) -> Array:
+    return np.asarray(step["out"] + np.arange(step["count"] * max(step["width"], 1)))
 
 
-def _read(step: Mapping[str, Any]) -> Array:
+def _read(step: Any) -> Array:
     each = np.arange(step["count"])
     if step["kind"] == LINEAR:
         return np.ravel(step["a"] + each[:, None] * step["a_step"] + np.arange(step["depth"]))

@@ -10,7 +10,6 @@ from torch.nn import functional
 from bhabhi_training import Learner, Optimiser, Rollout, Setup
 
 Array = np.ndarray[Any, Any]
-LEAST_CHANCE = 0.2  # that thinning keeps a move
 
 
 class PPO(Learner):
@@ -18,7 +17,7 @@ class PPO(Learner):
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self.optimiser = Optimiser(self.model.module, self.config.ppo.optimiser)
+        self.optimiser = Optimiser(self.model.module, self.config.ppo.optimiser, self.cluster)
         self.gradient_steps = 0
 
     def update(self, progress: float) -> tuple[int, dict[str, float]]:
@@ -31,7 +30,7 @@ class PPO(Learner):
         moves, total, squares = cluster.total(len(known), known.sum(), np.square(known).sum())
         mean = total / max(moves, 1)
         spread = max(squares / max(moves, 1) - mean**2, 1e-8) ** 0.5
-        weights = thinned(advantages, ppo.skip_below, self.rng)
+        weights = thinned(advantages, ppo.skip_below, ppo.keep_at_least, self.rng)
         targets = {
             "actions": rollout.actions,
             "log_probs": rollout.log_probs,
@@ -106,17 +105,17 @@ class PPO(Learner):
         return np.concatenate(found)
 
 
-def thinned(advantages: Array, quantile: float, rng: np.random.Generator) -> Array:
+def thinned(advantages: Array, quantile: float, least: float, rng: np.random.Generator) -> Array:
     """A weight for each move, which is 0 for most of those that have little to teach.
 
-    A move whose advantage is below this quantile in size is kept with a chance in proportion, and
-    then weighs more. So the expected gradient is the same, for less work.
+    A move whose advantage is below this quantile in size is kept with a chance in proportion, but
+    at `least` that, and then weighs more. So the expected gradient is the same, for less work.
     """
     size = np.abs(advantages)
     usable = ~np.isnan(size)
     if not quantile or not usable.any():
         return usable.astype(np.float32)
-    chance = np.clip(size / max(np.quantile(size[usable], quantile), 1e-9), LEAST_CHANCE, 1)
+    chance = np.clip(size / max(np.quantile(size[usable], quantile), 1e-9), least, 1)
     return np.where(rng.random(len(size)) < chance, 1 / chance, 0).astype(np.float32)
 
 

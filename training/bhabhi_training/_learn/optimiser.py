@@ -6,13 +6,14 @@ biases and output layers to Adam.
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
 from bhabhi_env import BhabhiError
 from bhabhi_env._for_training import unknown
-from bhabhi_training._run.cluster import take_gradient
+from bhabhi_training._run.cluster import Cluster, take_gradient
+from bhabhi_training._run.team import Team
 
 _MOMENTUM = {"adam": 0.9, "muon": 0.95}
 _SQUARE_DECAY = 0.99
@@ -20,6 +21,20 @@ _EPSILON = 1e-8
 _MUON_SIZE = 0.25  # the root mean square of a step, in learning rates: about that of Adam's
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 _OUTPUT_LAYERS = ("policy", "value", "belief")
+
+
+class _Matrix(NamedTuple):
+    places: slice  # in the flat vector
+    shape: torch.Size
+
+    @property
+    def work(self) -> int:
+        return min(self.shape) ** 2 * (2 * max(self.shape) + min(self.shape))
+
+    def of(self, flat: torch.Tensor) -> torch.Tensor:
+        """A view of its part of a flat vector, laid on its long side."""
+        matrix = flat[self.places].view(self.shape)
+        return matrix if self.shape[0] <= self.shape[1] else matrix.T
 
 
 class Optimiser:
@@ -32,9 +47,13 @@ class Optimiser:
         module: Whose parameters learn. Those that need no gradient are left alone.
         kind: `adam`; or `muon` for the matrices of `nn.Linear` layers, except those whose names
             hold `policy`, `value` or `belief`, and Adam for the rest.
+        cluster: If given, the processes on a machine share Muon's work, so all must step together
+            with the same gradient.
     """
 
-    def __init__(self, module: torch.nn.Module, kind: str = "adam") -> None:
+    def __init__(
+        self, module: torch.nn.Module, kind: str = "adam", cluster: Cluster | None = None
+    ) -> None:
         if kind not in _MOMENTUM:
             raise BhabhiError(unknown("optimiser", kind, _MOMENTUM))
         named = {name: p for name, p in sorted(module.named_parameters()) if p.requires_grad}
@@ -45,18 +64,26 @@ class Optimiser:
         linear = {
             id(layer.weight) for layer in module.modules() if isinstance(layer, torch.nn.Linear)
         }
-        # The places of Muon's matrices in the vector, stacked by shape and laid on their long side.
-        alike, start = defaultdict(list), 0
+        self._direction, self._matrices, start = torch.zeros_like(self._flat), [], 0
         for name, parameter in named.items():
-            end = start + parameter.numel()
-            parameter.data = self._flat[start:end].view_as(parameter)
+            places = slice(start, start := start + parameter.numel())
+            parameter.data = self._flat[places].view_as(parameter)
             hidden = id(parameter) in linear and not any(word in name for word in _OUTPUT_LAYERS)
             if kind == "muon" and hidden:
-                places = torch.arange(start, end, device=parameter.device).view_as(parameter)
-                wide = places if places.shape[0] <= places.shape[1] else places.T
-                alike[wide.shape].append(wide)
-            start = end
-        self._matrices = [torch.stack(group) for group in alike.values()]
+                self._matrices.append(_Matrix(places, parameter.shape))
+        # Muon's work is shared among one machine's processes, each taking the largest matrix left.
+        # Machines that shared it differently would round differently, and drift apart.
+        shared = cluster is not None and cluster._teams_alike and self._flat.device.type == "cpu"
+        self._team = cluster._team if cluster and shared else Team()
+        loads, self._own = [0] * self._team.size, defaultdict(list)
+        for matrix in sorted(self._matrices, key=lambda matrix: -matrix.work):
+            member = loads.index(min(loads))
+            loads[member] += matrix.work
+            if member == self._team.member:
+                self._own[tuple(sorted(matrix.shape))].append(matrix)
+        self._by_adam = torch.full_like(self._flat, not self._team.member)
+        for matrix in self._matrices:
+            self._by_adam[matrix.places] = 0
 
     def take_gradient(self) -> torch.Tensor:
         """The gradients as one vector, for `Cluster.average` and `step`. They are cleared."""
@@ -76,10 +103,17 @@ class Optimiser:
         first, second = (1 - beta**self._steps for beta in (self._momentum, _SQUARE_DECAY))
         self._mean.lerp_(gradient, 1 - self._momentum)
         self._square.lerp_(gradient.square(), 1 - _SQUARE_DECAY)
-        direction = self._mean / first / (self._square / second).sqrt_().add_(_EPSILON)
-        for places in self._matrices:
-            ahead = self._mean.take(places).lerp_(gradient.take(places), 1 - self._momentum)
-            direction.put_(places, _orthogonalised(ahead).mul_(_MUON_SIZE * places.shape[2] ** 0.5))
+        direction, size = self._direction, (self._square / second).sqrt_().add_(_EPSILON)
+        torch.div(self._mean, size.mul_(first), out=direction)
+        if self._matrices:
+            direction *= self._by_adam
+            ahead = self._mean.lerp(gradient, 1 - self._momentum)
+            for (_, longer), group in self._own.items():
+                turned = _orthogonalised(torch.stack([matrix.of(ahead) for matrix in group]))
+                for matrix, step in zip(group, turned.mul_(_MUON_SIZE * longer**0.5), strict=True):
+                    matrix.of(direction).copy_(step)
+            if self._team.size > 1:
+                self._team.add_up(direction.numpy(), lambda _: None)
         self._flat.sub_(direction, alpha=learning_rate)
 
     def state_dict(self) -> dict[str, Any]:
@@ -99,7 +133,7 @@ class Optimiser:
 
 def _orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
     linear, cubic, quintic = _NEWTON_SCHULZ
-    x: torch.Tensor = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + _EPSILON)
+    x: torch.Tensor = matrices / (matrices.square().sum((1, 2), keepdim=True).sqrt_() + _EPSILON)
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(

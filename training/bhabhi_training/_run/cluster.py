@@ -39,6 +39,9 @@ class Cluster:
         self.size = len(everyone)
         hubs = [index for index, is_hub in enumerate(everyone) if is_hub[0]]
         self._hubs = len(hubs)
+        self._teams_alike = (
+            hubs == list(range(0, self.size, team.size)) and not self.size % team.size
+        )
         places = team.meet(b"", lambda _: struct.pack("<qq", hubs[ranks.rank], hubs[ranks.chief]))
         first, self._chief = struct.unpack("<qq", places)
         self.rank: int = first + team.member

@@ -22,6 +22,8 @@ FORMAT_1_DEFAULTS = {
     "ppo.gae_lambda": 0.7,
     "ppo.entropy_start": 0.05,
     "ppo.entropy_end": 0.01,
+    "ppo.skip_below": 0.85,
+    "ppo.keep_at_least": 0.2,
     "ppo.belief_every": 1,
     "league.scripts": 0.4,
     "league.snapshots": 0.05,
@@ -68,6 +70,7 @@ class PPOConfig:
     entropy_start: float = _number(0.05, 0)
     entropy_end: float = _number(0.01, 0)
     skip_below: float = _share(0.85)  # the quantile of |advantage| under which moves are thinned
+    keep_at_least: float = _number(0.2, 0.01, 1)  # the chance that thinning keeps a move
     value_weight: float = _number(2.0, 0)
     belief_weight: float = _number(0.3, 0)  # for predicting who holds each unseen card
     belief_every: int = _number(4, 1)  # gradient steps

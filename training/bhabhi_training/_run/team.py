@@ -14,18 +14,21 @@ import struct
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from typing import IO
 
 import numpy as np
 
 from bhabhi_env import BhabhiError
-from bhabhi_env._for_training import Array
+from bhabhi_env._for_training import Array, cores
 
 _HEADER = struct.Struct("<?q")  # whether this is an error, and the bytes that follow
 _MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _NAN = "NaN:"
+_LINGER = 0.02  # seconds
+_give_way = getattr(os, "sched_yield", lambda: time.sleep(0))
 
 
 class HubGone(BaseException):
@@ -41,6 +44,9 @@ class Team:
         self._lines: list[tuple[IO[bytes], IO[bytes]]] = []  # to read and to write
         self._shared: Array = np.empty((size, 0), np.uint8)
         self._files: list[str] = []
+        self._sums = 0
+        self._met = memoryview(bytearray(8)).cast("q")  # shared: the last sum that each has reached
+        self._patience = _LINGER if size <= cores() else 0.0
 
     @classmethod
     def started(cls, size: int, module: str) -> "Team":
@@ -97,11 +103,17 @@ class Team:
             slots[0] = flat
             return b""
 
+        self._sums += 1
         if self.member:
             slots[self.member] = flat
-        self.meet(b"", combine)
-        if self.member:
+            self._send(0, b"")
+            self._arrive(wait_for=slice(0, 1))
+            self._receive(0)
             flat[:] = slots[0]
+        else:
+            self._linger(slice(1, None))
+            self.meet(b"", combine)
+            self._arrive(wait_for=slice(0))
 
     def fail(self, error: Exception) -> None:
         """A worker's last word, which the hub raises."""
@@ -120,19 +132,39 @@ class Team:
             worker.kill()
             worker.wait()
         self._shared = np.empty((self.size, 0), np.uint8)
+        self._met.release()
         self._remove_files()
 
+    def _arrive(self, wait_for: slice) -> None:
+        self._met[self.member] = self._sums
+        self._linger(wait_for)
+
+    def _linger(self, others: slice) -> None:
+        """Stay awake a moment for `others`, since a core that has gone to sleep is slow to wake.
+
+        It is only a hint: the pipes do the real waiting.
+        """
+        deadline = time.perf_counter() + self._patience
+        while (
+            min(self._met[others], default=self._sums) < self._sums
+            and time.perf_counter() < deadline
+        ):
+            _give_way()
+
     def _map(self, room: int) -> None:
+        length = self.size * (room + 8)
+
         def create(_: list[bytes]) -> bytes:
             handle, name = tempfile.mkstemp(prefix="bhabhi-", dir=_MEMORY)
             self._files.append(name)
             with open(handle, "wb") as file:
-                file.write(bytes(self.size * room))  # a full disk shows here, and not as a crash
+                file.write(bytes(length))  # a full disk shows here, and not as a crash
             return os.fsencode(name)
 
         with open(self.meet(b"", create), "r+b") as file:
-            memory = mmap.mmap(file.fileno(), self.size * room)
-        self._shared = np.frombuffer(memory, np.uint8).reshape(self.size, room)
+            memory = mmap.mmap(file.fileno(), length)
+        self._shared = np.frombuffer(memory, np.uint8, self.size * room).reshape(self.size, room)
+        self._met = memoryview(memory)[self.size * room :].cast("q")
         self.meet(b"", b"".join)
         self._remove_files()
 
