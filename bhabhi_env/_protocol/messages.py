@@ -133,6 +133,8 @@ def unknown(field: str, kind: str, value: object, choices: Iterable[str]) -> Req
 
 def whole(value: Any) -> int | None:
     """`value` as an int if it is a whole number. As in JSON, 3.0 is one and `true` is not."""
+    if type(value) is int:  # by far the most usual, and an abstract class is slow to ask
+        return value if abs(value) <= LARGEST_WHOLE else None
     if isinstance(value, bool) or not isinstance(value, float | numbers.Integral):
         return None
     number = value if isinstance(value, float) else int(value)

@@ -23,6 +23,8 @@ STANDARD = Numbering()
 
 def read_numbering(value: object) -> Numbering:
     given = as_object(value, "numbering", LENGTHS, "numbering.")
+    if not given:
+        return STANDARD
     if "cards" in given and "ranks" in given:
         raise refusal("numbering", "two_numberings")
     keys = {part: _keys(given[part], part) for part in LENGTHS if part in given}

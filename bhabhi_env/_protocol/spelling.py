@@ -28,6 +28,7 @@ PICTURES = {
     for suit in range(4)
     for rank, point in enumerate((*range(2, 12), 13, 14, 1))
 }
+_USUAL = {cards.text(card): card for card in range(52)}
 LONGEST = 64
 BLANKS = " \t\r\n\u00a0\ufeff\ufe0e\ufe0f"  # the last two follow a symbol that may be an emoji
 LONGEST_LIST = 3  # a suit, a rank and a value
@@ -46,6 +47,8 @@ PRINTED_PART = re.compile(r"([A-Za-z]+) ?[=:] ?([^ ,)}]+)")
 
 def parse_card(card: object, field: str = "card", numbering: Numbering = STANDARD) -> int:
     """The integer for a card in any spelling. What `numbering` covers is read by it alone."""
+    if type(card) is str and numbering is STANDARD and card in _USUAL:
+        return _USUAL[card]
     if numbering.cards is not None:
         own = _part(card, "id") if isinstance(card, Mapping) else card
         return _numbered(card if own is None else own, field, numbering.cards, "cards")

@@ -13,6 +13,10 @@ MAX_VALUES = 100_000
 MAX_HISTORY = 5_000
 MAX_CARDS = 208  # in any other list: twice the cards of two decks
 
+# Made once, and with the usual types first, since every value of a request meets them.
+_SCALARS, _OBJECTS = (str, int), (dict, Mapping)
+_CONTAINERS = (list, tuple, *_OBJECTS)
+
 
 def check_limits(request: object) -> None:
     level, seen = [request], 1
@@ -20,16 +24,16 @@ def check_limits(request: object) -> None:
     for _ in range(MAX_DEPTH + 1):
         below: list[object] = []
         for value in level:
-            if isinstance(value, str | int):
+            if isinstance(value, _SCALARS):
                 continue
             if isinstance(value, float) and not math.isfinite(value):
                 raise refusal(None, "not_finite")
-            if isinstance(value, list | tuple | Mapping) and id(value) not in opened:
+            if isinstance(value, _CONTAINERS) and id(value) not in opened:
                 opened.add(id(value))
                 seen += len(value)
                 if seen > MAX_VALUES:
                     raise refusal(None, "too_many_values", limit=MAX_VALUES)
-                below += value.values() if isinstance(value, Mapping) else value
+                below += value.values() if isinstance(value, _OBJECTS) else value
         if not below:
             return
         level = below
@@ -38,7 +42,7 @@ def check_limits(request: object) -> None:
 
 def as_object(value: object, field: str, keys: Collection[str], prefix: str) -> dict[str, Any]:
     """An object with no keys but `keys`, less its nulls. Its own fields start with `prefix`."""
-    if not isinstance(value, Mapping):
+    if not isinstance(value, _OBJECTS):
         raise refusal(field, "not_object", value=show(value))
     if strange := [str(key) for key in value if key not in keys]:
         raise unknown(prefix + clipped(min(strange)), "key", min(strange), keys)

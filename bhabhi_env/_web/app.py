@@ -18,6 +18,7 @@ from bhabhi_env._protocol.messages import RequestError
 from bhabhi_env._web.openapi import MOVE, SCHEMA_TEXT, add_schemas
 
 THREADS = 128  # requests in hand at once: slow ones share the processor, and none waits for them
+SMALL = 8_192  # bytes of a request that a quick bot answers sooner than a thread could take it
 
 
 def create_app(
@@ -47,7 +48,10 @@ def create_app(
 
     @app.post("/v1/move", summary="Choose a move", openapi_extra=MOVE)
     async def move(request: Request) -> Response:
-        return await anyio.to_thread.run_sync(_respond, bot, await _body(request), limiter=threads)
+        body = await _body(request)
+        if bot._instant and len(body or b"") <= SMALL:
+            return _respond(bot, body)
+        return await anyio.to_thread.run_sync(_respond, bot, body, limiter=threads)
 
     @app.get("/v1/schema.json", summary="The JSON Schema of requests and replies")
     async def schema() -> Response:
