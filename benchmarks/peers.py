@@ -3,6 +3,7 @@
 Each function plays whole games for about `seconds` and returns steps a second.
 """
 
+import functools
 import random
 import time
 from collections.abc import Callable
@@ -75,3 +76,29 @@ def openspiel_hearts(seconds: float = 1.0) -> float:
         return steps
 
     return steps_per_second(play, seconds)
+
+
+@functools.cache
+def pgx(name: str, games: int) -> Callable[[], int]:
+    """A step of `games` of one of Pgx's card games, compiled as one function by JAX.
+
+    Like `Batch`'s loop, it chooses random legal moves, deals again and gives observations.
+    """
+    jax, env = require("jax", "benchmark"), require("pgx", "benchmark").make(name)
+    step = jax.vmap(require("pgx.experimental", "benchmark").auto_reset(env.step, env.init))
+
+    @jax.jit
+    def advance(state: Any, key: Any) -> tuple[Any, Any]:
+        key, choosing, stepping = jax.random.split(key, 3)
+        actions = jax.random.categorical(choosing, jax.numpy.log(state.legal_action_mask))
+        return step(state, actions, jax.random.split(stepping, games)), key
+
+    key = jax.random.PRNGKey(0)
+    carried = jax.jit(jax.vmap(env.init))(jax.random.split(key, games)), key
+
+    def play() -> int:
+        nonlocal carried
+        carried = jax.block_until_ready(advance(*carried))
+        return games
+
+    return play

@@ -1,39 +1,66 @@
-"""Two torchrun processes against one, a thread each. Needs two idle cores.
+"""Training on two cores against one. It needs two idle cores.
 
-python benchmarks/scaling.py [--seconds 20] [--rounds 2]
+    python benchmarks/scaling.py [--seconds 8] [--rounds 5]
+
+Two runs that never wait for each other show the most that this machine's second core can give.
 """
 
 import argparse
+import csv
+import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from bhabhi_env._networks import checkpoint
+from speed import summary
+
+TORCHRUN = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
+WAYS = {  # how each of its runs is launched, and that run's `threads`
+    "one process": [([], 1)],
+    "`bhabhi train`, with its worker": [([], 2)],
+    "two `torchrun` ranks": [([*TORCHRUN, "--nproc-per-node=2"], 1)],
+    "two separate runs, added up": [([], 1), ([], 1)],
+}
 
 
-def moves_per_second(processes, seconds):
+def moves_per_second(runs, seconds):
     with tempfile.TemporaryDirectory() as scratch:
-        out = Path(scratch, "run")
-        command = [sys.executable, "-m", "torch.distributed.run", "--standalone"]
-        command += ["--local-addr=127.0.0.1", f"--nproc-per-node={processes}"]
-        command += ["-m", "bhabhi_env", "train", "--out", str(out), "--minutes", str(seconds / 60)]
-        command += ["--threads=1", "--device=cpu", "--games=0", "--set=eval_games=0"]
-        done = subprocess.run(command, capture_output=True, text=True)
-        if done.returncode:  # as it is if the ranks' weights differ at a checkpoint
-            sys.exit(done.stderr)
-        training = checkpoint.load_network(out)[1]["training"]
-    return training["moves"] / training["seconds"]
+        started = {}
+        for index, (launcher, threads) in enumerate(runs):
+            out = Path(scratch, str(index))
+            command = [sys.executable, *launcher, "-m", "bhabhi_env", "train", f"--out={out}"]
+            command += [f"--minutes={seconds / 60}", f"--threads={threads}", "--device=cpu"]
+            command += ["--games=0", "--set=eval_games=0"]
+            started[out] = subprocess.Popen(
+                command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+            )
+        return sum(_finished(out, process) for out, process in started.items())
+
+
+def _finished(out, process):
+    """The run's speed after its first update, which also loads the kernels."""
+    errors = process.communicate()[1]
+    if process.returncode:  # as it is if the processes' weights differ at a checkpoint
+        sys.exit(errors.decode())
+    with (out / "metrics.csv").open(newline="") as file:
+        first, *_, last = csv.DictReader(file)
+    moves, seconds = (float(last[key]) - float(first[key]) for key in ("moves", "seconds"))
+    return moves / seconds
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seconds", type=float, default=20)
-    parser.add_argument("--rounds", type=int, default=2)
+    parser.add_argument("--seconds", type=float, default=8)
+    parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
-    for _ in range(args.rounds):
-        one, two = (moves_per_second(processes, args.seconds) for processes in (1, 2))
-        print(f"one process {one:,.0f} moves/s, two {two:,.0f}: {two / one:.2f} times", flush=True)
+    rounds = [
+        [moves_per_second(runs, args.seconds) for runs in WAYS.values()] for _ in range(args.rounds)
+    ]
+    print("| | moves/s | times one process |\n|---|---|---|")
+    for index, way in enumerate(WAYS):
+        ratio = summary([found[index] / found[0] for found in rounds], ".2f") if index else ""
+        print(f"| {way} | {statistics.median(found[index] for found in rounds):,.0f} | {ratio} |")
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import peers
 
@@ -22,11 +23,13 @@ from bhabhi_env import Batch, bhabhi_v0, load_bot
 from bhabhi_env._evaluation.statistics import critical_t
 
 GAMES = 1024
-TARGETS = (
-    ("AEC", "leduc_holdem_v4", 15),
-    ("AEC", "RLCard uno", 1),
-    ("AEC", "RLCard leduc-holdem", 1),
-    ("Batch", "OpenSpiel hearts", 300),
+PGX_GAMES = ("leduc_holdem", "kuhn_poker", "sparrow_mahjong")
+PAIRS = (
+    *(("`Batch`", f"Pgx `{name}`") for name in PGX_GAMES),
+    ("`Batch`", "OpenSpiel `hearts`"),
+    ("AEC", "PettingZoo `leduc_holdem_v4`"),
+    ("AEC", "RLCard `uno`"),
+    ("AEC", "RLCard `leduc-holdem`"),
 )
 FIRST_MOVE = """
 from bhabhi_env import Game, load_bot
@@ -61,7 +64,7 @@ def summary(samples: Sequence[float], form: str) -> str:
     mean = statistics.fmean(logs)
     half = critical_t(len(logs) - 1) * statistics.stdev(logs) / math.sqrt(len(logs))
     middle, low, high = (format(math.exp(mean + shift), form) for shift in (0, -half, half))
-    return f"{middle:>10} ({low} to {high})"
+    return f"{middle} ({low} to {high})"
 
 
 def main() -> None:
@@ -72,33 +75,34 @@ def main() -> None:
     args = parser.parse_args()
     if args.rounds < 5:
         parser.error("the intervals need at least 5 rounds")
+    if hasattr(os, "sched_setaffinity"):  # JAX would use every core
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     loops: dict[str, Callable[[float], float]] = {
-        "leduc_holdem_v4": peers.pettingzoo_leduc,
-        "RLCard uno": lambda seconds: peers.rlcard("uno", seconds),
+        "PettingZoo `leduc_holdem_v4`": peers.pettingzoo_leduc,
+        "RLCard `uno`": partial(peers.rlcard, "uno"),
         "AEC": lambda seconds: peers.aec(bhabhi_v0.env(), seconds),
-        "RLCard leduc-holdem": lambda seconds: peers.rlcard("leduc-holdem", seconds),
-        "OpenSpiel hearts": peers.openspiel_hearts,
-        "Batch": batch,
+        "RLCard `leduc-holdem`": partial(peers.rlcard, "leduc-holdem"),
+        "OpenSpiel `hearts`": peers.openspiel_hearts,
+        "`Batch`": batch,
     }
+    for name in PGX_GAMES:
+        loops[f"Pgx `{name}`"] = partial(peers.steps_per_second, peers.pgx(name, GAMES))
     rounds = [
         {name: loop(args.seconds) for name, loop in loops.items()} for _ in range(args.rounds)
     ]
-    print("steps/s")
-    for name in loops:
-        print(f"  {name:28}{summary([rates[name] for rates in rounds], ',.0f')}")
-    print("ratios")
-    for ours, peer, target in TARGETS:
-        ratios = [rates[ours] / rates[peer] for rates in rounds]
-        print(f"  {ours + ' / ' + peer:28}{summary(ratios, '.1f')}, target {target}")
-    print("seconds to the first move, target 2")
+    print("| ours | steps/s | peer | its steps/s | ratio |\n|---|---|---|---|---|")
+    for ours, peer in PAIRS:
+        own, other = (statistics.median(rates[name] for rates in rounds) for name in (ours, peer))
+        ratio = summary([rates[ours] / rates[peer] for rates in rounds], ".1f")
+        print(f"| {ours} | {own:,.0f} | {peer} | {other:,.0f} | {ratio} |")
+    print("\n| from starting Python to the first move of | seconds |\n|---|---|")
     for bot in ("counter", "champion"):
         first_move(bot)  # fills the cache
-        print(f"  {bot:28}{summary([first_move(bot) for _ in range(5)], '.2f')}")
+        print(f"| `{bot}` | {summary([first_move(bot) for _ in range(5)], '.2f')} |")
     if args.cold:
         with tempfile.TemporaryDirectory() as empty:
-            print(
-                f"  {'counter, empty cache':28}{first_move('counter', NUMBA_CACHE_DIR=empty):10.1f}"
-            )
+            seconds = first_move("champion", NUMBA_CACHE_DIR=empty)
+        print(f"| `champion`, with no kernel compiled yet | {seconds:.0f} |")
 
 
 if __name__ == "__main__":

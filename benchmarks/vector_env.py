@@ -1,4 +1,4 @@
-"""The Gymnasium environments against OpenSpiel's `hearts`. The target is 100 times.
+"""The Gymnasium environments against OpenSpiel's `hearts`.
 
 A step is one move of the learner, with the three `counter` opponents' replies, the observation and
 the mask. Steps that only deal a new game take time but do not count. The learner's random move is
@@ -63,8 +63,9 @@ def main() -> None:
     }
     rounds = [[timer(args.seconds) for timer in timers.values()] for _ in range(args.rounds)]
     rates = [statistics.median(column) for column in zip(*rounds, strict=True)]
+    print("| | steps/s | times `hearts` |\n|---|---|---|")
     for name, rate in zip(timers, rates, strict=True):
-        print(f"{name:26} {rate:11,.0f} steps/s {rate / rates[0]:7.1f} times hearts")
+        print(f"| {name} | {rate:,.0f} | {rate / rates[0]:.1f} |")
 
 
 if __name__ == "__main__":

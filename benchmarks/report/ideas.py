@@ -1,9 +1,10 @@
 """What each idea is worth: short runs of the champion's recipe that each leave one out."""
 
+from release.versions import RUNS
+
 from bhabhi_env import Rules
 from bhabhi_training import train
 from report.rates import BARE, Forgetful, rate
-from report.trained import RUNS
 
 MOVES = 1_500_000
 SHORT = {

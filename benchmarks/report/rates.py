@@ -15,6 +15,12 @@ def rate(bot, against="counter", rules=None):
     return {key: result[key] for key in keys}
 
 
+def worded(result):
+    low, high = result["interval"]
+    digits = 2 if high < 0.02 else 1
+    return f"{result['loss_rate']:.{digits}%} ({100 * low:.{digits}f}-{100 * high:.{digits}f})"
+
+
 class Forgetful(Bot):
     """A bot that is shown views without the `missing` parts."""
 
