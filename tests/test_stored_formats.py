@@ -1,15 +1,19 @@
 """Files of format 1, which every release must open unchanged. Never regenerate them."""
 
+import dataclasses
 import json
 import shutil
+import tomllib
 from pathlib import Path
 
 import numpy as np
 
 from bhabhi_env import Game, encode, load_bot, read_records
-from bhabhi_training import train
-from bhabhi_training._run import config_files
-from runs import tally
+from bhabhi_env._networks import checkpoint
+from bhabhi_training import Config, train
+from bhabhi_training._run import config_files, trees
+from bhabhi_training._run.config import flattened
+from runs import tally, weights
 
 STORED = Path(__file__).parent / "data" / "format1"
 EXPECTED = json.loads((STORED / "expected.json").read_text("utf-8"))
@@ -26,13 +30,62 @@ def test_records_replay_and_a_checkpoint_gives_the_same_outputs():
         np.testing.assert_allclose(values[0], expected["value"], atol=1e-4)
 
 
-def test_a_config_reads_the_same():
+def test_a_config_reads_the_same_and_keeps_its_own_defaults():
     config = config_files.load(STORED / "config.toml")
     assert (config.network.width, config.rules.take_hand, config.ppo.games) == (8, True, 24)
+    assert (config.ppo.horizon, config.ppo.belief_every, config.variety.house_rules) == (
+        0,
+        1,
+        False,
+    )
+    written = flattened(tomllib.loads((STORED / "config.toml").read_text("utf-8")))
+    defaults = flattened(Config.from_dict({"format": 1}).to_dict())
+    set_by_hand = ("steps", "threads", "device", "checkpoint_seconds", "eval_games", "format")
+    set_by_hand += (
+        "rules.",
+        "network.",
+        "ppo.games",
+        "ppo.minibatch",
+        "league.snapshot",
+        "league.pool",
+    )
+    for key, value in written.items():
+        if not key.startswith(set_by_hand):
+            assert defaults[key] == (tuple(value) if isinstance(value, list) else value), key
 
 
-def test_a_runs_state_resumes(tmp_path):
+def test_a_runs_state_opens_whole_and_resumes_under_its_own_settings(tmp_path):
     shutil.copy(STORED / "state.safetensors", tmp_path)
-    before = tally(tmp_path)
+    before, (old, notes) = tally(tmp_path), checkpoint.load(STORED / "state.safetensors")
+    train(None, tmp_path, resume=True, overrides={"steps": before["moves"]}, quiet=True)
+    new = trees.unflatten(checkpoint.load(tmp_path / "state.safetensors")[0])
+    assert weights(tmp_path) == weights(STORED)
+    for name in ("mean", "square", "steps"):
+        np.testing.assert_array_equal(
+            np.ravel(new["learner"]["optimiser"][name]), old[f"adam.{name}"]
+        )
+    pool = [np.concatenate([w[name].ravel() for name in sorted(w)]) for w in new["league"]["pool"]]
+    assert pool
+    np.testing.assert_equal(pool, [old[name] for name in sorted(old) if name.startswith("pool.")])
+
+    train(None, tmp_path, resume=True, overrides={"steps": before["moves"] + 1}, quiet=True)
+    assert tally(tmp_path)["updates"] == before["updates"] + 1
+    used = config_files.load(tmp_path / "config.toml")
+    assert used == dataclasses.replace(Config.from_dict(notes["config"]), steps=used.steps)
+
+
+def test_a_run_begun_with_the_default_config_resumes_by_that_name():
+    first = Config.from_dict({"format": 1, "minutes": 2})
+    assert first != config_files.load("default")
+    assert config_files.resumed(first, first, config_files.load("default"), {}) == first
+
+
+def test_a_stable_baselines3_run_resumes(tmp_path):
+    shutil.copy(STORED / "sb3-state.safetensors", tmp_path / "state.safetensors")
+    before, old = tally(tmp_path), checkpoint.load(STORED / "sb3-state.safetensors")[0]
+    train(None, tmp_path, resume=True, overrides={"steps": before["moves"]}, quiet=True)
+    np.testing.assert_equal(
+        trees.unflatten(checkpoint.load(tmp_path / "state.safetensors")[0])["learner"], old
+    )
     train(None, tmp_path, resume=True, overrides={"steps": before["moves"] + 1}, quiet=True)
     assert tally(tmp_path)["updates"] == before["updates"] + 1

@@ -16,18 +16,13 @@ FORMAT = 2
 FORMAT_1_DEFAULTS = {
     "ppo.games": 768,
     "ppo.horizon": 0,
-    "ppo.minibatch": 2048,
-    "ppo.optimiser": "muon",
     "ppo.learning_rate": 4e-3,
-    "ppo.gae_lambda": 0.7,
     "ppo.entropy_start": 0.05,
     "ppo.entropy_end": 0.01,
-    "ppo.skip_below": 0.85,
-    "ppo.keep_at_least": 0.2,
+    "ppo.value_weight": 2.0,
     "ppo.belief_every": 1,
     "league.scripts": 0.4,
-    "league.snapshots": 0.05,
-    "league.snapshot_every": 10,
+    "league.script_names": ("counter", "counter", "tips", "highest", "random"),
     "variety.house_rules": False,
 }
 _LEAST_HORIZON = 8
@@ -60,18 +55,18 @@ class NetworkConfig:
 class PPOConfig:
     games: int = _number(256, 1, 100_000)  # played at once, by each rank
     horizon: int = _number(48, 0, 10_000)  # decisions in each for an update; 0 is whole games
-    minibatch: int = _number(1024, 8)  # moves for each gradient step, by each rank
+    minibatch: int = _number(2048, 8)  # moves for each gradient step, by each rank
     epochs: int = _number(1, 1, 100)
     optimiser: str = field(default="muon", metadata={"choices": ("muon", "adam")})
-    learning_rate: float = _number(4e-3, 0)  # falls in a straight line to zero
+    learning_rate: float = _number(6e-3, 0)  # falls in a straight line to zero
     clip: float = _number(0.2, 0)
     gamma: float = _share(1.0)
     gae_lambda: float = _share(0.7)
-    entropy_start: float = _number(0.05, 0)
-    entropy_end: float = _number(0.01, 0)
+    entropy_start: float = _number(0.1, 0)
+    entropy_end: float = _number(0.02, 0)
     skip_below: float = _share(0.85)  # the quantile of |advantage| under which moves are thinned
     keep_at_least: float = _number(0.2, 0.01, 1)  # the chance that thinning keeps a move
-    value_weight: float = _number(2.0, 0)
+    value_weight: float = _number(4.0, 0)
     belief_weight: float = _number(0.3, 0)  # for predicting who holds each unseen card
     belief_every: int = _number(4, 1)  # gradient steps
     max_grad_norm: float = _number(1.0, 0)
@@ -91,11 +86,12 @@ class DMCConfig:
 class LeagueConfig:
     """Shares of games with each kind of opponent. The rest are pure self-play."""
 
-    scripts: float = _share(0.4)
+    scripts: float = _share(0.6)
     snapshots: float = _share(0.05)
     rivals: float = _share(0.0)
     script_names: tuple[str, ...] = field(
-        default=("counter", "counter", "tips", "highest", "random"), metadata={"choices": SCRIPTS}
+        default=("counter", "counter", "counter", "tips", "highest", "random"),
+        metadata={"choices": SCRIPTS},
     )
     rival_bots: tuple[str, ...] = ()  # any specs
     varied: float = _share(0.0)  # of scripts: given random weights and mistakes
