@@ -3,6 +3,7 @@
 import csv
 import inspect
 import itertools
+from pathlib import Path
 
 import psutil
 import pytest
@@ -58,6 +59,15 @@ def test_an_algorithm_uses_no_private_name_and_runs_as_a_copy(algorithm, tmp_pat
     monkeypatch.syspath_prepend(tmp_path)
     copied = train(SMALL | {"trainer": f"my_{name}:{name.upper()}"}, tmp_path / "a", quiet=True)
     assert weights(copied) == weights(train(SMALL | {"trainer": name}, tmp_path / "b", quiet=True))
+
+
+def test_the_manuals_learner_trains(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs" / "own-algorithm.md").read_text("utf-8")
+    (tmp_path / "manuals.py").write_text(page.split("```python\n")[1].split("```")[0])
+    monkeypatch.syspath_prepend(tmp_path)
+    config = TINY | {"trainer": "manuals:Reinforce", "steps": 100_000, "options": {"rate": 0.01}}
+    folder = train(config | {"checkpoint_seconds": 99}, tmp_path / "run", quiet=True)
+    assert evaluate(folder, "random", games=1000).interval[1] < 0.15  # chance is 0.25
 
 
 def test_a_run_goes_on_with_another_number_of_processes(tmp_path):

@@ -23,3 +23,10 @@ def test_the_example_learns(library, tmp_path):
     assert done.returncode == 0, done.stderr
     print(done.stdout.splitlines()[-1])
     assert float(re.search(r"lost ([\d.]+)% against random", done.stdout)[1]) < 15
+
+
+@pytest.mark.slow
+def test_the_sweep_finishes_some_trials_and_prunes_others():
+    command = [sys.executable, str(EXAMPLES / "optuna_sweep.py"), "6", "100000"]
+    report = subprocess.check_output(command, text=True)
+    assert re.fullmatch(r"best: [\d.]+% lost with .*; [1-4] trials pruned\n", report)

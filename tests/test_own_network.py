@@ -4,6 +4,8 @@ import json
 import shutil
 import subprocess
 import sys
+import threading
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -20,6 +22,7 @@ from bhabhi_training import train
 from runs import TINY, contents, curve, weights
 from test_training import positions
 
+EXAMPLES = Path(__file__).parents[1] / "examples"
 KINDS = ["Net", "Regularised", "Historian", "Believer", "Encoder"]
 
 
@@ -127,6 +130,9 @@ class Mine(torch.nn.Linear):
         found = super().forward(observations)
         return found[:, 1:], found[:, 0]
 settings = {TINY | {"threads": 2, "network": {"options": {"outputs": 54}}}}
+def rival(view):
+    return view.legal_moves[0]
+settings["league"] |= dict(rivals=0.2, rival_bots=["__main__:rival"])
 folder = bhabhi_training.train(settings, "run", network=Mine, callback=lambda report: False)
 bhabhi_training.train(None, "run", network=Mine, resume=True)
 print(bhabhi_env.evaluate(bhabhi_env.load_bot(folder, network=Mine), games=4).games)
@@ -136,6 +142,37 @@ print(bhabhi_env.evaluate(bhabhi_env.load_bot(folder, network=Mine), games=4).ga
     )
     assert done.stdout.split()[-1:] == ["4"], done.stderr
     assert "2 processes" in done.stderr
+
+
+def test_code_that_cannot_be_sent_to_a_worker_trains_on_one_core(tmp_path, monkeypatch, capsys):
+    lock = threading.Lock()
+    monkeypatch.setattr("bhabhi_training._train.launch.cores", lambda: 2)
+
+    def make():
+        with lock:
+            return own_code.Net()
+
+    settings = TINY | {"network": {}, "steps": 1, "ppo": {"games": 32}}
+    with pytest.raises(BhabhiError, match=r"cannot send your code.*lock.*threads = 1"):
+        train(settings | {"threads": 2}, tmp_path, network=make)
+    train(settings | {"threads": 0}, tmp_path, network=make)
+    assert "Training on one core: cannot send" in capsys.readouterr().err
+
+
+def test_the_history_example_learns_and_exports(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    short = {
+        "steps": 150_000,
+        "threads": 1,
+        "eval_games": 0,
+        "ppo.games": 128,
+        "ppo.minibatch": 512,
+    }
+    out = train(EXAMPLES / "history_network.toml", tmp_path / "run", overrides=short, quiet=True)
+    assert (
+        main(["export", f"history_network:HistoryNet@{out}", f"--out={tmp_path / 'a.onnx'}"]) == 0
+    )
+    assert evaluate(tmp_path / "a.onnx", "random", games=400).interval[1] < 0.18  # chance is 0.25
 
 
 def test_a_checkpoint_alone_never_causes_an_import(tmp_path, monkeypatch):

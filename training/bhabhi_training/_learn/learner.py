@@ -33,6 +33,9 @@ class Learner:
 
     Every process of a run has one. They start with equal weights, and must keep them equal.
 
+    Args:
+        setup: What the run hands it. A subclass passes it on to `super().__init__`.
+
     Attributes:
         config: The run's `Config`. `config.options` is free for your own settings.
         cluster: The `Cluster` of the run's processes.

@@ -90,6 +90,8 @@ class Model:
             The `Outputs` as tensors, and `more` as tensors on the same device.
         """
         beliefs &= self.has_beliefs
+        if not self.module.training:
+            self.module.train()
         if self._recorded:
             outputs = Outputs(*self._recorded(inputs, beliefs))
             masks = torch.from_numpy(inputs[MASKS])
@@ -97,7 +99,6 @@ class Model:
         else:
             moved = to_device({**inputs, **{f"+{key}": x for key, x in more.items()}}, self._device)
             others = {key: moved.pop(f"+{key}") for key in more}
-            self.module.train()
             masks, outputs = moved[MASKS].clone(), self._caller(moved, **self._wanting(beliefs))
         logits = torch.where(masks > 0, outputs.logits, interface.ILLEGAL)
         return Outputs(logits, outputs.values, outputs.beliefs if beliefs else None), others

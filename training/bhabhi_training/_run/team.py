@@ -27,7 +27,7 @@ _HEADER = struct.Struct("<?q")  # whether this is an error, and the bytes that f
 _MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _NAN = "NaN:"
-_LINGER = 0.02  # seconds
+_LINGER = 0.005  # seconds
 _give_way = getattr(os, "sched_yield", lambda: time.sleep(0))
 
 

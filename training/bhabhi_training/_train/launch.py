@@ -96,13 +96,20 @@ def run_training(
         ranks.prefer_gpus(device, config.device)
 
         size = _team_size(config, ranks, device) if parts.trainer._in_workers else 1
-        orders = _pickled(config, parts, device, tensors, notes) if size > 1 else b""
+        console, orders = Progress(shown=ranks.rank == ranks.chief and not quiet), b""
+        try:
+            orders = cloudpickle.dumps((config, parts, device, tensors, notes)) if size > 1 else b""
+        except Exception as error:  # a user's class may hold anything, such as an open file
+            problem = f"cannot send your code to other processes ({type(error).__name__}: {error})"
+            if config.threads:
+                raise BhabhiError(f"{problem}. Put it in a module, or set threads = 1") from error
+            console.say(f"Training on one core: {problem}.")
+            size = 1
         team = stack.enter_context(contextlib.closing(Team.started(size, _WORKER)))
         team.meet(b"", lambda _: orders)
         cluster = Cluster(ranks, team, device)
         run = Run(stack.enter_context(parts.learner(config, cluster, tensors, notes)), tally)
 
-        console = Progress(shown=cluster.is_chief and not quiet)
         doing = f"Resuming after {tally.moves:,} moves" if tally.launches else "Training"
         budget = f"{config.steps:,} moves" if config.steps else f"{config.minutes:g} min"
         processes = f"{cluster.size} process{'es' * (cluster.size > 1)}"
@@ -145,13 +152,3 @@ def _team_size(config: Config, ranks: Ranks, device: torch.device) -> int:
     games = {"ppo": config.ppo.games, "dmc": config.dmc.games}.get(config.trainer)
     most = cores() // ranks.neighbours
     return max(min(most, games // _LEAST_GAMES) if games else most, 1)
-
-
-def _pickled(*orders: Any) -> bytes:
-    try:
-        return bytes(cloudpickle.dumps(orders))
-    except Exception as error:
-        raise BhabhiError(
-            f"cannot send your code to the worker processes ({type(error).__name__}: {error}). "
-            "Put it in a module that can be imported, or set threads = 1"
-        ) from error

@@ -1,6 +1,8 @@
 """The code that a config names, and the learner that is made of it."""
 
 import contextlib
+import re
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -26,6 +28,7 @@ class Parts:
     trainer: type[Learner]
     factory: Any
     reward: Any
+    in_main: dict[str, Any]  # what the config's bot specs name in `__main__`
 
     @classmethod
     def named_by(cls, config: Config, network: Any) -> "Parts":
@@ -40,7 +43,12 @@ class Parts:
         factory = (
             _imported("network.factory", config.network.factory) if network is None else network
         )
-        return cls(trainer, factory, reward)
+        specs = " ".join([*config.league.rival_bots, *config.eval_against])
+        main = vars(sys.modules["__main__"])
+        in_main = {
+            name: main[name] for name in re.findall(r"\b__main__:(\w+)", specs) if name in main
+        }
+        return cls(trainer, factory, reward, in_main)
 
     @contextlib.contextmanager
     def learner(

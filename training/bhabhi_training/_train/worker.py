@@ -2,7 +2,9 @@
 
 import contextlib
 import pickle
+import sys
 import traceback
+import types
 
 import torch
 
@@ -24,6 +26,8 @@ def work(team: Team) -> None:
             f"a worker process cannot load your code ({type(error).__name__}: {error}). Put it in "
             "a module that can be imported, or set threads = 1"
         ) from None
+    sys.modules["__main__"] = stand_in = types.ModuleType("__main__")
+    vars(stand_in).update(parts.in_main)
     cluster = Cluster(Ranks(alone=True), team, device)
     with parts.learner(config, cluster, tensors, plan) as learner:
         Run(learner, Tally(**plan["run"])).loop(lambda: False)

@@ -20,6 +20,11 @@ class Extractor(BaseFeaturesExtractor):
 
     One set of weights scores the cards of all four suits. Scores are relative to the mean of the
     playable cards, and any other card scores 0, which leaves a stock head less noise to ignore.
+
+    Args:
+        observation_space: The environment's, which Stable-Baselines3 passes.
+        width: The size of each suit's vector.
+        blocks: The number of times that the suits are mixed and refined.
     """
 
     def __init__(self, observation_space: spaces.Space[Any], width: int = 64, blocks: int = 2):
@@ -37,7 +42,7 @@ class Extractor(BaseFeaturesExtractor):
         self.load_network(self._blueprint.fresh_weights(rng))
 
     def load_network(self, weights: Any) -> None:
-        """Take the weights of a network from the trainer."""
+        """Take the `weights` of a network from the trainer, as in `bot.network.weights`."""
         self.layers.load_state_dict({k: torch.tensor(weights[k]) for k in self.layers.state_dict()})
 
     def forward(self, observations: Tensor) -> Tensor:
@@ -53,6 +58,14 @@ class Policy(MaskableActorCriticPolicy):
 
     The stock head gives each card weights of its own, which undoes much of the sharing. Here it is
     fixed as the identity. `policy_kwargs` may hold the network's `width` and `blocks`.
+
+    Args:
+        observation_space: The environment's, which Stable-Baselines3 passes.
+        action_space: Likewise.
+        lr_schedule: Likewise.
+        width: As for `Extractor`.
+        blocks: As for `Extractor`.
+        **kwargs: Any other argument of `MaskableActorCriticPolicy`.
     """
 
     def __init__(

@@ -26,6 +26,17 @@ class VecEnv(base_vec_env.VecEnv):
     """`num_envs` of `Bhabhi-v0`, with its arguments, stepped together in compiled code.
 
     A game's last info has the `episode` entry that SB3's logs read, so it needs no `VecMonitor`.
+
+    Args:
+        num_envs: The number of games at once.
+        opponents: A bot, a list with one for each other seat, or a dict of bots and their weights.
+        rules: A `Rules`, a preset's name or a dict.
+        seed: For the first `reset`.
+        render_mode: `ansi`, `human`, `rgb_array` or `None`.
+        strict: Raise on an illegal action, which otherwise ends the game with -1.
+        skip_forced: Make a move that has no alternative without asking.
+        play_out: Play on after the learner has got away.
+        **options: Rule options, such as `players=5`.
     """
 
     def __init__(
@@ -97,7 +108,7 @@ class VecEnv(base_vec_env.VecEnv):
         return self._solo.masks()
 
     def set_opponents(self, opponents: Any) -> None:
-        """Change the opponents from each table's next game. A model is copied as it is now."""
+        """Change the `opponents` from the next games on. A model is copied as it is now."""
         self._solo.set_opponents(opponents)
 
     def get_images(self) -> list[Array | None]:
