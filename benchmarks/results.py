@@ -1,10 +1,10 @@
-"""Measures the champion, and writes docs/results.md.
+"""Measures the project, and writes docs/results.md.
 
 python benchmarks/results.py            what is missing, or was measured on another champion
 python benchmarks/results.py tables     these sections, again
 
-Figures are kept in docs/results.json, and the runs that they need in runs/results/. From nothing
-it takes about 80 minutes on two cores.
+Figures are kept in docs/results.json, each with the machine and the commit that gave it, and the
+runs that they need in runs/results/. From nothing it takes about two hours on two idle cores.
 """
 
 import argparse
@@ -14,27 +14,25 @@ from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-from report import ideas, page, strength, style, trained
+from report import ideas, machine, page, printed, strength, style, trained
 
 from bhabhi_env._networks import checkpoint
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 FIGURES = DOCS / "results.json"
 WITHOUT_CHAMPION = {
-    "default_runs": trained.default_runs,
+    "dmc": trained.dmc,
+    "history": trained.history,
     "control": trained.control,
     "ideas": ideas.measure,
-}
+} | printed.measurers(printed.WITHOUT_CHAMPION)
 WITH_CHAMPION = {
     "opponents": strength.opponents,
     "tables": strength.tables,
     "reading": strength.reading,
-    "cost": strength.cost,
     "style": style.measure,
-    "duels": strength.duels,
-    "search": strength.search,
     "exploit": trained.exploit,
-}
+} | printed.measurers(printed.WITH_CHAMPION)
 SECTIONS = WITHOUT_CHAMPION | WITH_CHAMPION
 
 
@@ -59,15 +57,13 @@ def main():
         parser.error(f"no section {unknown.pop()!r}: choose from {', '.join(SECTIONS)}")
     for name in names or stale(stored()):
         print(f"Measuring {name}", flush=True)
-        section = {"champion": subject(name), "figures": SECTIONS[name]()}
+        section = {"champion": subject(name), **machine.describe(), "figures": SECTIONS[name]()}
         merged = stored() | {name: section}  # read late: sections may run side by side
         FIGURES.write_text(json.dumps(merged, indent=1, sort_keys=False) + "\n", encoding="utf-8")
-    figures = stored()
-    if stale(figures):
-        print(f"The page still needs: {', '.join(stale(figures))}")
+    if missing := stale(stored()):
+        print(f"The page still needs: {', '.join(missing)}")
         return
-    notes = checkpoint.load(checkpoint.champion_path())[1]
-    page.write(DOCS, {name: section["figures"] for name, section in figures.items()}, notes)
+    page.write(DOCS, stored(), checkpoint.load(checkpoint.champion_path())[1])
     print(f"Wrote {DOCS / 'results.md'}")
 
 

@@ -1,0 +1,153 @@
+"""The champion's part of the results page, and its picture."""
+
+from matplotlib.figure import Figure
+
+from bhabhi_env._bots.scripted import HELD_OUT_STYLES
+from report.layout import table
+from report.rates import worded
+
+
+def _opponents(figures):
+    found = figures["opponents"]
+    notes = dict.fromkeys(HELD_OUT_STYLES, ", kept out of training") | {
+        "taker": ", with `take_hand`"
+    }
+    rows = [
+        (f"`{name}`{notes.get(name, '')}", worded(result), worded(found["counter"][name]))
+        for name, result in found["champion"].items()
+    ]
+    return f"""## The champion against each opponent
+
+On {figures.origin("opponents")}.
+
+{table(["three copies of", "`champion` loses", "`counter` loses"], rows)}"""
+
+
+def _tables(figures):
+    found = figures["tables"]
+    rows = [
+        (
+            size,
+            f"{ranked['chance']:.1%}",
+            *(worded(column[size]) if size in column else "" for column in found.values()),
+            "{:.2f} ({:.2f}-{:.2f})".format(ranked["mean_place"], *ranked["place_interval"]),
+        )
+        for size, ranked in found["bhaabi"].items()
+    ]
+    results = [result for column in found.values() for result in column.values()]
+    stopped, games = (sum(result[key] for result in results) for key in ("stopped", "games"))
+    return f"""## At each table
+
+`champion` against `counter` ({figures.origin("tables")}). Tables of 10 and 12 use two decks.
+`bhaabi` pays by place, so there the champion plays for a good place, not only to avoid the last.
+Chance is the middle place.
+
+{table(["players", "chance", *found, "mean place in bhaabi"], rows)}
+
+`max_moves` stopped {stopped:,} of these {games:,} games."""
+
+
+def _search(figures):
+    return f"""## With search
+
+At 100 ms a move on one core, and in duels of up to 24 cards under `last_card=escapes`.
+[Search](search.md) has the method.
+
+{figures.printed("search")}
+
+{figures.printed("duels")}"""
+
+
+def _exploit(figures):
+    rows = [
+        (name, f"{found['seconds'] / 60:.0f}", f"{found['moves'] / 1e6:.1f}M", worded(found))
+        for name, found in (
+            ("`champion`", figures["exploit"]),
+            ("that commit's two-minute network", figures["control"]),
+        )
+    ]
+    return f"""## How exploitable it is
+
+`bhabhi exploit BOT --threads 1` trains a best response from the target's own weights. A copy of the
+target would lose 25%. The second row shows what the same budget finds in a weaker network. A larger
+budget, a second core or a faster trainer may find more. Both are from
+{figures.origin("exploit", "control")}.
+
+{table(["target", "minutes", "moves", "the best response loses"], rows)}"""
+
+
+def _learning(figures):
+    ideas, whole = figures["ideas"], figures["opponents"]["champion"]
+    columns = list(next(iter(ideas["rows"].values())))
+    rows = [(idea, *map(worded, row.values())) for idea, row in ideas["rows"].items()]
+    reading = [
+        (f"`{n}`", worded(whole[n]), worded(blind)) for n, blind in figures["reading"].items()
+    ]
+    return f"""## Learning
+
+![The champion's loss rate against the moves that it has learned from](images/learning-curve.png)
+
+Each point is 2,000 games on deals of the trainer's own. Dotted lines part the stages.
+
+### What each idea is worth
+
+Each row is one short run of the champion's first stage: {ideas["moves"]:,} moves, with a network of
+width 64 ({figures.origin("ideas")}). The intervals cover the deals only. The first two rows show
+how much a seed changes, so read smaller differences as noise.
+
+{table(["run", *columns], rows)}
+
+The champion with the history, which says how each opponent has played, and without it
+({figures.origin("reading")}). Where the intervals overlap, no gain from it is shown.
+
+{table(["against", "with the history", "without"], reading)}"""
+
+
+def _style(figures):
+    style = figures["style"]
+    rows = [
+        (h["when"], h["does"], f"{h['champion']:.0%}", f"{h['tips']:.0%}", f"{h['positions']:,}")
+        for h in style["habits"]
+    ]
+    words = {"nothing": "nothing", "all": "every move"}
+    coached = [
+        (words.get(kind, f"the {kind}"), worded(result))
+        for kind, result in style["coached"].items()
+    ]
+    best = min(set(style["coached"]) - set(words), key=lambda k: style["coached"][k]["loss_rate"])
+    return f"""## What the champion does that the beginner's tips do not
+
+Both were asked in the same positions, from the champion's games against `counter`
+({figures.origin("style")}).
+
+{table(["when", "how often it", "`champion`", "`tips`", "positions"], rows)}
+
+This is `tips` against `counter`, with the champion making one kind of move for it. Of the three
+kinds, the **{best}** gain most.
+
+{table(["the champion chooses", "games lost"], coached)}"""
+
+
+def plot(path, notes):
+    figure = Figure(figsize=(7, 3.6), layout="constrained")
+    axes, before, lines = figure.subplots(), 0, {}
+    for stage in (*notes["earlier_training"], notes["training"]):
+        if before:
+            axes.axvline(
+                before / 1e6,
+                color="grey",
+                linestyle=":",
+            )
+        for point in stage["curve"]:
+            for name, lost in point["loss_rates"].items():
+                lines.setdefault(name, []).append(((before + point["moves"]) / 1e6, 100 * lost))
+        before += stage["moves"]
+    for name, points in lines.items():
+        axes.plot(*zip(*points, strict=True), marker=".", label=f"against {name}")
+    axes.set(xlabel="millions of moves", ylabel="games lost, %", xlim=0, ylim=0)
+    axes.grid(alpha=0.3)
+    axes.legend()
+    figure.savefig(path, dpi=110, metadata={"Software": None})
+
+
+SECTIONS = (_opponents, _tables, _search, _exploit, _learning, _style)

@@ -1,0 +1,39 @@
+"""The sections that are what a script prints."""
+
+import functools
+import subprocess
+
+from release.versions import NOW
+
+WITHOUT_CHAMPION = {
+    "release_training": "benchmarks/beside_release.py training",
+    "release_speeds": "benchmarks/beside_release.py speeds",
+    "scaling": "benchmarks/scaling.py",
+    "own_module": "benchmarks/own_module.py",
+    "speed": "benchmarks/speed.py --cold",
+    "vector": "benchmarks/vector_env.py",
+    "trainers": "benchmarks/trainers.py",
+    "sb3_stock": "benchmarks/sb3_stock.py",
+    "own_algorithm": "examples/own_algorithm.py",
+    "tianshou": "examples/tianshou_self_play.py",
+    "torchrl": "examples/torchrl_self_play.py",
+}
+WITH_CHAMPION = {
+    "search": "benchmarks/search.py --games 2000 --processes 2",
+    "duels": "benchmarks/duels.py --duels 400",
+    "evaluation": "benchmarks/evaluation.py",
+    "snapshots": "benchmarks/snapshots.py --games 4000",
+    "javascript": "benchmarks/javascript.py --games 400",
+    "onnx": "benchmarks/onnx_agreement.py",
+    "serve": "benchmarks/serve.py",
+    "rooms": "benchmarks/rooms.py",
+}
+COMMANDS = WITHOUT_CHAMPION | WITH_CHAMPION
+
+
+def measurers(commands):
+    return {name: functools.partial(_lines, command) for name, command in commands.items()}
+
+
+def _lines(command):
+    return NOW.python(*command.split(), one_thread=True, start=subprocess.check_output).splitlines()
