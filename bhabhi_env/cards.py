@@ -25,7 +25,7 @@ _MOVES |= {"10" + suit: _MOVES["T" + suit] for suit in SUITS}
 
 
 def parse(move: object) -> int:
-    """The integer for a move given as an integer or as text such as `TH` or `take`."""
+    """The integer for a `move` given as an integer or as text such as `TH` or `take`."""
     if isinstance(move, str):
         found = _MOVES.get(move.strip().upper())
         if found is not None:
@@ -43,11 +43,11 @@ def parse(move: object) -> int:
 
 
 def text(move: int) -> str:
-    """The standard text of a move: `2S`, `TH`, `take`."""
+    """The standard text of a `move`: `2S`, `TH`, `take`."""
     return _TEXTS[parse(move)]
 
 
 def name(move: int) -> str:
-    """A move in words: `ten of hearts`, `take`."""
+    """A `move` in words: `ten of hearts`, `take`."""
     suit, rank = divmod(parse(move), 13)
     return "take" if suit == 4 else f"{RANK_NAMES[rank]} of {SUIT_NAMES[suit]}"

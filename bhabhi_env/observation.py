@@ -42,7 +42,7 @@ _FLAG_NAMES = {
 
 
 def encode(view: View) -> tuple[Array, Array]:
-    """The int8 `(observation, mask)` that the environments give for this view."""
+    """The int8 `(observation, mask)` that the environments give for this `view`."""
     if not isinstance(view, View):
         raise BhabhiError(
             f"encode takes a View, such as game.view(seat), not {type(view).__name__}"
@@ -53,7 +53,7 @@ def encode(view: View) -> tuple[Array, Array]:
 
 
 def split(observations: Any) -> dict[str, Any]:
-    """The named parts of one or many observations (numpy or torch), each in its own shape."""
+    """The named parts of one or many `observations` (numpy or torch), each in its own shape."""
     *leading, size = observations.shape or (0,)
     if size != SIZE:
         raise BhabhiError(f"an observation has {SIZE} values, but this has {size}")
@@ -64,7 +64,7 @@ def split(observations: Any) -> dict[str, Any]:
 
 
 def decode(observation: Array) -> dict[str, Any]:
-    """One observation in words, for debugging. Seat 0 is the viewer, and 1 the seat after it."""
+    """One `observation` in words, for debugging. Seat 0 is the viewer, and 1 the next seat."""
     if np.ndim(observation) != 1:
         raise BhabhiError(f"decode takes one observation, not shape {np.shape(observation)}")
     parts = split(np.asarray(observation).astype(int))

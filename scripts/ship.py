@@ -1,6 +1,6 @@
-"""Makes a run's network the champion, in float16, if it plays better than the present one.
+"""Ships a run's network as a champion, in float16, if it plays better than the present one.
 
-python scripts/ship.py runs/champion [--force]
+python scripts/ship.py runs/mine champion-v1 [--force]
 """
 
 import argparse
@@ -33,24 +33,29 @@ def stages_before(notes: dict[str, Any]) -> list[dict[str, Any]]:
     init = notes["config"]["init"]
     if not init:
         return []
-    earlier = checkpoint.load_network(
-        checkpoint.champion_path() if init == "champion" else Path(init)
-    )[1]
+    shipped = checkpoint.CHAMPIONS.get(init)
+    earlier = checkpoint.load_network(checkpoint.champion_path(shipped) if shipped else Path(init))[
+        1
+    ]
     return [*(earlier.get("earlier_training") or stages_before(earlier)), earlier["training"]]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Ship a run's network as the champion.")
     parser.add_argument("run", type=Path)
+    parser.add_argument("name", help="such as champion-v1")
     parser.add_argument("--force", action="store_true", help="skip the comparison")
     args = parser.parse_args()
+    if args.name == "champion-v0":
+        sys.exit("champion-v0 is released, and never changes.")
+    path = checkpoint.champion_path(args.name)
     network, notes = checkpoint.load_network(args.run)
     if not args.force and not is_better(args.run):
         sys.exit("It is no better, so the champion stays.")
     notes["earlier_training"] = stages_before(notes)
     weights = {name: tensor.astype(np.float16) for name, tensor in network.weights.items()}
-    checkpoint.save(checkpoint.champion_path(), weights, **notes)
-    print(f"Wrote {checkpoint.champion_path()}. Now run: make results")
+    checkpoint.save(path, weights, **notes)
+    print(f"Wrote {path}. Name it in CHAMPIONS and in pyproject.toml, and run: make results")
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ TASKS = {
     ),
     "test-slow": ([*TESTING, "examples"], [["-m", "pytest", "-m", "slow"]]),
     "benchmark": (["benchmark"], [["benchmarks/speed.py"]]),
-    "results": (["train", "benchmark"], [["benchmarks/results.py"]]),
+    "results": (["train", "serve", "onnx", "benchmark", "examples"], [["benchmarks/results.py"]]),
 }
 
 

@@ -36,8 +36,11 @@ def records_to_arrays(
 ) -> RecordArrays:
     """The moves of a file of records, of one record or of many, as the environments show them.
 
-    `player` keeps only the moves of the seats that `meta["seats"]` gives that name, as `evaluate`
-    writes it. `skip_forced` leaves out moves that had no alternative.
+    Args:
+        records: A file's path, one record, or any number of records.
+        player: Keep only the moves of the seats that `meta["seats"]` gives this name, as
+            `evaluate` writes it.
+        skip_forced: Leave out moves that had no alternative.
     """
     columns = [bytearray() for _ in RecordArrays._fields]  # these grow without a second copy
     names: set[str] = set()

@@ -17,7 +17,7 @@ _TEXT = re.compile(r"[^\s\ufeff]")  # files that were joined keep a byte-order m
 
 
 def read_records(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
-    """The records in a file, one at a time, each checked by replaying it.
+    """The records in the file at `path`, one at a time, each checked by replaying it.
 
     The file is JSON Lines, or JSON that holds one record or a list. A damaged record raises
     `BhabhiError` with its line number, once those before it have been yielded.

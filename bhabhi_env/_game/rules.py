@@ -60,7 +60,7 @@ class Rules(Options):
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> "Rules":
-        """Rules from `{"preset": name, option: value, ...}`, as records hold them."""
+        """Rules from `data` such as `{"preset": name, option: value}`, as records hold them."""
         options = {str(key): value for key, value in data.items()}
         return cls.preset(options.pop("preset", "getaway"), **options)
 
@@ -76,7 +76,7 @@ class Rules(Options):
         return nearest | {key: mine[key] for key in ("decks", "max_moves") if key in mine}
 
     def replace(self, /, **options: Any) -> "Rules":
-        """A copy with options changed. A default `decks` or `max_moves` follows the new table."""
+        """A copy with `options` changed. A default `decks` or `max_moves` follows them."""
         return Rules(**(self._options() | options))
 
     def _options(self) -> dict[str, Any]:
