@@ -99,4 +99,4 @@ def test_the_own_algorithm_example_learns():
 def test_the_page_shows_the_example_as_it_is():
     page = (EXAMPLES.parent / "docs" / "own-algorithm.md").read_text(encoding="utf-8")
     source = (EXAMPLES / "own_algorithm.py").read_text(encoding="utf-8")
-    assert source.endswith(page.split("```python\n")[1].split("```")[0])
+    assert source.endswith(page.split("```python\n")[-1].split("```")[0])

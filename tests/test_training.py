@@ -31,7 +31,7 @@ def positions(rules, size=64, moves=30):
 def test_a_small_seeded_run_learns(tmp_path):
     config = TINY | {
         "steps": 100_000,
-        "ppo": {"games": 96, "minibatch": 512, "belief_every": 1},
+        "ppo": {"games": 96, "minibatch": 512, "belief_every": 1, "belief_weight": 3},
         "league": {},
     }
     config |= {"network": {"width": 32, "blocks": 1}, "checkpoint_seconds": 99, "eval_games": 200}

@@ -21,7 +21,6 @@ FORMAT_1_DEFAULTS = {
     "ppo.entropy_end": 0.01,
     "ppo.value_weight": 2.0,
     "ppo.belief_every": 1,
-    "league.scripts": 0.4,
     "league.script_names": ("counter", "counter", "tips", "highest", "random"),
     "variety.house_rules": False,
 }
@@ -86,11 +85,11 @@ class DMCConfig:
 class LeagueConfig:
     """Shares of games with each kind of opponent. The rest are pure self-play."""
 
-    scripts: float = _share(0.6)
+    scripts: float = _share(0.4)
     snapshots: float = _share(0.05)
     rivals: float = _share(0.0)
     script_names: tuple[str, ...] = field(
-        default=("counter", "counter", "counter", "tips", "highest", "random"),
+        default=(*["counter"] * 5, "tips", "highest", "random"),
         metadata={"choices": SCRIPTS},
     )
     rival_bots: tuple[str, ...] = ()  # any specs

@@ -145,7 +145,7 @@ class VecEnv(base_vec_env.VecEnv):
         wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
         indices: VecEnvIndices = None,
     ) -> list[bool]:
-        """True of `Monitor` alone, whose `episode` entry this environment writes itself."""
+        """For the games at `indices`: whether `wrapper_class` is `Monitor`, whose job this does."""
         return [wrapper_class is Monitor] * len(self._rows(indices))
 
     def _rows(self, indices: VecEnvIndices) -> list[int]:
