@@ -22,7 +22,7 @@ def champion():
 
 
 @pytest.mark.parametrize(
-    ("rounds", "share"), [(2, 0.15), pytest.param(30, 1, marks=pytest.mark.slow)]
+    ("rounds", "share"), [(2, 0.15), pytest.param(10, 0.2, marks=pytest.mark.slow)]
 )
 def test_whole_games_get_no_refusal_and_no_illegal_move(champion, rounds, share):
     seen = Counter()

@@ -56,17 +56,17 @@ def _find_deal(trial: "_Trial") -> bool:
 
 def _other_deals(trial: "_Trial") -> Iterator[list[int]]:
     """Deals for `trial` to try. After the common ones, it improves the best a card at a time."""
-    best, furthest = [0], -1
+    best, record = [0], -1.0
     for sizes in even_deals(trial.rules):
         yield sizes
-        if trial.reached > furthest:
-            best, furthest = sizes, trial.reached
+        if trial.progress > record:
+            best, record = sizes, trial.progress
     yield from lopsided_deals(trial.rules)
     untried = neighbours(best)
     while untried:
         yield (sizes := untried.pop())
-        if trial.reached > furthest:
-            untried, furthest = neighbours(sizes), trial.reached
+        if trial.progress > record:
+            untried, record = neighbours(sizes), trial.progress
 
 
 class _Trial:
@@ -102,6 +102,12 @@ class _Trial:
                 self.error, self.furthest = error, self.reached
             return False
         return True
+
+    @property
+    def progress(self) -> float:
+        """`reached`, and at the end more for a hand nearer its size: takes add up spare cards."""
+        gap = abs(int(self.public["counts"][self.request.seat]) - len(self.request.hand))
+        return self.reached + (1 / (1 + gap) if self.reached > len(self.moves) else 0)
 
     def guess_again(self) -> bool:
         """Take back the latest guess that a hand ran out. False if there is none."""

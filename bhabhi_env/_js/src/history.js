@@ -40,17 +40,17 @@ function findDeal(trial) {
 /** After the common deals, it improves the best a card at a time. */
 function fitsAnotherDeal(trial, most) {
   const fits = (sizes) => most-- > 0 && trial.fits(sizes);
-  let [best, furthest] = [null, -1];
+  let [best, record] = [null, -1];
   for (const sizes of evenDeals(trial.rules)) {
     if (fits(sizes)) return true;
-    if (trial.reached > furthest) [best, furthest] = [sizes, trial.reached];
+    if (trial.progress > record) [best, record] = [sizes, trial.progress];
   }
   if (lopsidedDeals(trial.rules).some(fits)) return true;
   let untried = neighbours(best);
   while (untried.length) {
     const sizes = untried.pop();
     if (fits(sizes)) return true;
-    if (trial.reached > furthest) [untried, furthest] = [neighbours(sizes), trial.reached];
+    if (trial.progress > record) [untried, record] = [neighbours(sizes), trial.progress];
   }
   return false;
 }
@@ -81,6 +81,12 @@ class Trial {
     this.reached = early ? reached : reached + 1;
     if (error && this.reached > this.furthest) [this.error, this.furthest] = [error, this.reached];
     return !error;
+  }
+
+  get progress() {
+    const { hand, history, seat } = this.request;
+    const gap = Math.abs(this.table.counts[seat] - hand.length);
+    return this.reached + (this.reached > history.length ? 1 / (1 + gap) : 0);
   }
 
   guessAgain() {
