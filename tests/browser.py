@@ -83,11 +83,12 @@ def firefox(**options):
 
 
 @contextlib.contextmanager
-def serving(app, port=0):
+def serving(app, port=0, server=None):
     """Serve an ASGI app on loopback from a thread, and give its address: `http://127.0.0.1:N`."""
     import uvicorn
 
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2))
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)
+    server = uvicorn.Server(config) if server is None else server(app)
     with socket.create_server(("127.0.0.1", port)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"

@@ -37,7 +37,7 @@ def table_app(bot="counter", rules=None, seed=1, **limits):
     """
     compile_kernels(load_bot(bot))  # or else the first deal may outlast the page's patience
     app = FastAPI()
-    limits = {"message_burst": 10_000, "silence_seconds": PATIENCE} | limits
+    limits = {"message_burst": 10_000, "silence_seconds": PATIENCE, "review_seconds": 600} | limits
     chosen = {name: limit for name, limit in limits.items() if limit is not None}
     mount(app, bot, rules, seed, limits=Limits(**chosen))
     return app

@@ -1,14 +1,19 @@
 """Grades, in the terminal and for the viewer."""
 
+import contextlib
 import json
+import threading
+import time
 
+import httpx
 import pytest
 from fastapi.testclient import TestClient
 
-from bhabhi_env import load_bot
+from bhabhi_env import Game, load_bot
 from bhabhi_env._cli import main
-from bhabhi_env._search.review import Reviewer, seat_names
-from table_client import THROWN, table_app
+from bhabhi_env._search.review import Grade, Reviewer, seat_names
+from browser import serving
+from table_client import PATIENCE, THROWN, table_app
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +102,65 @@ def test_reviews_are_limited_and_give_their_place_back():
         assert full.post("/table/review", json=THROWN).status_code == 503
         assert [one.post("/table/review", json=THROWN).status_code for _ in "ab"] == [200, 200]
         assert one.post("/table/review", content=json.dumps(THROWN)).status_code == 415
+
+
+def test_one_request_grades_only_so_much_the_readers_moves_first(client):
+    game = Game({"players": 3, "max_moves": 9}, seed=1)
+    while not game.over:
+        game.play(game.legal_moves()[0])
+
+    def lines(client, **query):
+        answer = client.post("/table/review", params={"seat": 2, **query}, json=game.record())
+        return list(map(json.loads, answer.iter_lines()))[1:]
+
+    *whole, end = lines(client)
+    seats = [grade["seat"] for grade in whole]
+    assert (seats[0], end["left"]) == (2, 0)
+    assert seats == sorted(seats, key=lambda seat: seat != 2) != [2] * len(seats)
+    with TestClient(table_app(review_seconds=0)) as brief:
+        for skip, expected in enumerate(whole):
+            grade, end = lines(brief, skip=skip)
+            assert (grade, end["left"]) == (expected, len(whole) - skip - 1)
+    for query in ({"seat": 3}, {"seat": "x"}, {"skip": -1}):
+        refusal = client.post("/table/review", params=query, json=game.record())
+        assert "must be a whole number" in refusal.json()["error"]
+
+
+def test_addresses_share_the_places_and_take_turns(monkeypatch):
+    graded, go_on, app = [], threading.Event(), table_app(reviews=4, reviews_each=3)
+    many, one, late = "192.0.2.1", "192.0.2.2", "192.0.2.3"
+    queue = app.state.table.house._reviews._work_queue
+
+    def grades(self, record, numbers):
+        for number in range(1, 6):
+            go_on.wait(PATIENCE)
+            # A real move takes long enough for the other caller to ask for its next.
+            for _ in range(1_000 * PATIENCE):
+                if record["meta"] == one or graded.count(one) == 5 or not queue.empty():
+                    break
+                time.sleep(0.001)
+            graded.append(record["meta"])
+            yield Grade(number, 0, 0, {0: 0.0})
+
+    monkeypatch.setattr(Reviewer, "grades", grades)
+    with (
+        serving(app) as url,
+        httpx.Client(base_url=url, trust_env=False, timeout=5 * PATIENCE) as web,
+        contextlib.ExitStack() as stack,
+    ):
+
+        def ask(address):  # as a proxy on this machine would pass it on
+            options = {"json": THROWN | {"meta": address}, "headers": {"X-Forwarded-For": address}}
+            return stack.enter_context(web.stream("POST", "/table/review", **options))
+
+        try:
+            answers = [ask(address) for address in [*[many] * 4, one, late]]
+        finally:
+            go_on.set()
+        assert [answer.status_code for answer in answers] == [200, 200, 200, 429, 200, 503]
+        for answer in answers:
+            answer.read()
+    assert graded[:12].count(one) == 5  # by turns, and not one in four
 
 
 @pytest.mark.parametrize(

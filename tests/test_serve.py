@@ -23,7 +23,8 @@ ORIGIN = "http://localhost:5173"
 @pytest.fixture(scope="module")
 def client():
     app = create_app(load_bot("champion"), origins=[ORIGIN])
-    with browser.serving(app) as url, httpx.Client(base_url=url, trust_env=False) as client:
+    options = {"trust_env": False, "timeout": 300}  # the first request may compile the kernels
+    with browser.serving(app) as url, httpx.Client(base_url=url, **options) as client:
         yield client
 
 

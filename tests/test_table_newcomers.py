@@ -135,6 +135,20 @@ def test_a_damaged_game_hides_no_other_and_the_review_speaks_to_you(visit, tmp_p
             expect(page.locator(part)).to_be_hidden()
 
 
+def test_a_review_that_ran_out_of_time_says_so_and_goes_on(visit, tmp_path):
+    (tmp_path / "game.json").write_text(json.dumps(THROWN))
+    with open_table(review_seconds=0) as table:
+        me = visit(table.address)
+        me.page.set_input_files("#record-file", tmp_path / "game.json")
+        assert me.hear() == "Graded 1 of 3 choices."
+        me.button("Grade more").click()
+        assert me.hear() == "Graded 2 of 3 choices."
+        me.button("Grade more").click()
+        assert me.hear() == "Every move is graded."
+        expect(me.page.locator("#costliest")).to_contain_text("Move 1")
+        expect(me.button("Grade more")).to_be_hidden()
+
+
 _OVERLAPS = """() => {
   const boxes = [...document.querySelectorAll(".plate, #trick .face, #outcome:not(:empty)")]
     .map((part) => [part, part.getBoundingClientRect()]).filter(([, box]) => box.width);

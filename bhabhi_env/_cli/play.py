@@ -105,7 +105,7 @@ def _ask(view: View, names: Sequence[str], bot: Bot) -> int | None:
 def _command(typed: str, view: View, names: Sequence[str], bot: Bot) -> str | None:
     match typed:
         case "hint":
-            return str(hints.hint(hints.adviser_for(bot), view)["text"])
+            return str(hints.hint(hints.adviser_for(bot), view, names)["text"])
         case "counts":
             return _counts(view, names)
         case "rules":

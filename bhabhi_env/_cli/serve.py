@@ -12,9 +12,7 @@ from bhabhi_env._cli import options
 from bhabhi_env._game.game import Game
 from bhabhi_env._protocol.position import request_for, snapshot_of
 from bhabhi_env._specs.loading import load_bot
-
-SECONDS_TO_FINISH = 3  # for open requests, on the way out
-LARGEST_FRAME = 65_536  # bytes read from a WebSocket before the table's own, lower limit applies
+from bhabhi_env._web.table.limits import Limits
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,26 +34,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with needing("serve"):
-        import uvicorn
-
         from bhabhi_env._web.app import create_app
+        from bhabhi_env._web.server import Server, players_that_fit
     origins = [_origin(text) for text in args.allow_origin]
     rules = options.rules(args)
+    limits = Limits(connections=players_that_fit(Limits.connections))
     with load_bot(args.bot, args.seed) as bot, _listen(args.host, args.port) as listener:
-        app = create_app(bot, rules=rules, seed=args.seed, origins=origins)
+        app = create_app(bot, rules=rules, seed=args.seed, origins=origins, limits=limits)
         compile_kernels(bot._without_search())
         host = f"[{args.host}]" if ":" in args.host else args.host
         address = f"http://{host}:{listener.getsockname()[1]}"
         print(f"Serving {bot.name} at {address}", flush=True)
         print("  the table: /   moves: POST /v1/move   the API: /docs   stop: Ctrl+C", flush=True)
-        config = uvicorn.Config(
-            app,
-            log_level="warning",
-            timeout_graceful_shutdown=SECONDS_TO_FINISH,
-            ws_max_size=LARGEST_FRAME,
-        )
+        if limits.connections < Limits.connections:
+            print(
+                f"  room for {limits.connections:,} players: this process may open too few files "
+                f"for {Limits.connections:,} (see ulimit -Hn)",
+                flush=True,
+            )
         with contextlib.suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+            Server(app, limits).run([listener])
 
 
 def _origin(text: str) -> str:

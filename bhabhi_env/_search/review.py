@@ -1,6 +1,6 @@
 """Grading the moves of a recorded game, each by what its seat could know."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,10 +59,15 @@ class Reviewer:
         budget = str(whole_number("samples", samples, 1))
         self._search = with_search(bot._without_search(), budget, seed)
 
-    def grades(self, record: Mapping[str, Any], seat: int | None = None) -> Iterator[Grade]:
-        """A grade for each move that had an alternative: those of one `seat`, or of all."""
+    def grades(
+        self,
+        record: Mapping[str, Any],
+        seat: int | None = None,
+        numbers: Container[int] | None = None,
+    ) -> Iterator[Grade]:
+        """A grade for each move that had an alternative: all, one `seat`'s, or those `numbers`."""
         for number, view, move in _choices(record):
-            if seat in (None, view.seat):
+            if seat in (None, view.seat) and (numbers is None or number in numbers):
                 with self._search._exclusive():
                     values = self._search.move_values(view)
                 rounded = {one: round(value, _DIGITS) + 0.0 for one, value in values.items()}

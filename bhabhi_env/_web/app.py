@@ -16,6 +16,8 @@ from bhabhi_env._game.rules import Rules
 from bhabhi_env._protocol import answer, wire
 from bhabhi_env._protocol.messages import RequestError
 from bhabhi_env._web.openapi import MOVE, SCHEMA_TEXT, add_schemas
+from bhabhi_env._web.table import mount
+from bhabhi_env._web.table.limits import Limits
 
 THREADS = 128  # requests in hand at once: slow ones share the processor, and none waits for them
 SMALL = 8_192  # bytes of a request that a quick bot answers sooner than a thread could take it
@@ -27,8 +29,9 @@ def create_app(
     seed: int | None = None,
     origins: Sequence[str] = (),
     table: bool = True,
+    limits: Limits | None = None,
 ) -> FastAPI:
-    """`rules` and `seed` are the table's. Pages from `origins` may call it, and no others."""
+    """`rules`, `seed` and `limits` are the web app's. Only pages from `origins` may call it."""
     app = FastAPIOffline(
         title="Bhabhi",
         summary="One stateless request gives one move.",
@@ -63,9 +66,7 @@ def create_app(
 
     add_schemas(app)
     if table:
-        from bhabhi_env._web.table import mount
-
-        mount(app, bot, rules=rules, seed=seed)
+        mount(app, bot, rules=rules, seed=seed, limits=limits)
     return app
 
 

@@ -1,5 +1,6 @@
 """A hint: the moves that a network likes best in a view, and how it rates the position."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from bhabhi_env import cards
@@ -8,6 +9,7 @@ from bhabhi_env._bots.policy import champion
 from bhabhi_env._game.turns import Turns
 from bhabhi_env._game.view import View
 from bhabhi_env._networks.interface import softmax
+from bhabhi_env._web.table.words import next_hand, outlook
 
 SHOWN = 3
 
@@ -17,7 +19,7 @@ def adviser_for(bot: Bot) -> Bot:
     return champion() if bot._own_network is None else bot
 
 
-def hint(adviser: Bot, view: View) -> dict[str, Any]:
+def hint(adviser: Bot, view: View, names: Sequence[str]) -> dict[str, Any]:
     assert adviser._own_network is not None
     with adviser._exclusive():
         logits, values, _ = adviser._own_network(Turns._of([view]))
@@ -25,7 +27,7 @@ def hint(adviser: Bot, view: View) -> dict[str, Any]:
     best = sorted(view.legal_moves, key=lambda move: -odds[move])[:SHOWN]
     best = [move for move in best if move == best[0] or odds[move] >= 0.005]
     value = None if values is None else min(max(float(values[0]), -1.0), 1.0)
-    choices = ", ".join(f"{_move_name(move)} {odds[move]:.0%}" for move in best)
+    choices = ", ".join(f"{_move_name(move, view, names)} {odds[move]:.0%}" for move in best)
     return {
         "moves": [{"card": cards.text(move), "probability": round(odds[move], 3)} for move in best],
         "value": value,
@@ -33,14 +35,12 @@ def hint(adviser: Bot, view: View) -> dict[str, Any]:
     }
 
 
-def _move_name(move: int) -> str:
-    return "take the next hand" if move == cards.TAKE else cards.name(move)
+def _move_name(move: int, view: View, names: Sequence[str]) -> str:
+    return f"take {next_hand(view, names)}" if move == cards.TAKE else cards.name(move)
 
 
 def _outlook(view: View, value: float) -> str:
-    """An expected reward as a person would want it: a place, or a chance of losing."""
-    others = view.rules.players - 1
+    figure = outlook(view.rules, value)
     if view.rules.objective == "rank":
-        return f" Expected place: {1 + (1 - value) * others / 2:.1f} of {others + 1}."
-    losing = (1 - value * others) / (others + 1)
-    return f" Chance of ending as the Bhabhi: {max(losing, 0):.0%}."
+        return f" Expected place: {figure:.1f} of {view.rules.players}."
+    return f" Chance of ending as the Bhabhi: {figure:.0%}."

@@ -2,7 +2,9 @@
 
 import asyncio
 import functools
-from collections.abc import AsyncIterator, Mapping
+import itertools
+import time
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -43,20 +45,38 @@ class House:
             return bot.choose(view)
         return await asyncio.wrap_future(self._moves.submit(_choose_alone, bot, view))
 
-    async def hint(self, view: View) -> dict[str, Any]:
-        return await asyncio.wrap_future(self._hints.submit(hints.hint, self._adviser, view))
+    async def hint(self, view: View, names: Sequence[str]) -> dict[str, Any]:
+        return await asyncio.wrap_future(self._hints.submit(hints.hint, self._adviser, view, names))
 
-    async def grades(self, record: Mapping[str, Any]) -> AsyncIterator[Grade]:
-        """A move at a time, so that reviews take turns, and one that nobody awaits stops."""
-        grades = await asyncio.wrap_future(
-            self._reviews.submit(lambda: self._reviewer.grades(record))
-        )
-        while grade := await asyncio.wrap_future(self._reviews.submit(next, grades, None)):
+    async def grades(
+        self, record: Mapping[str, Any], batches: Sequence[Set[int]], turn: asyncio.Lock
+    ) -> AsyncIterator[Grade]:
+        """The grades of each batch of moves, until one review's time is spent.
+
+        A move at a time, under the caller's `turn`: so callers share the thread equally, and a
+        review that nobody awaits stops.
+        """
+        async with turn:
+            reviewer = await asyncio.wrap_future(self._reviews.submit(lambda: self._reviewer))
+        grades = itertools.chain(*(reviewer.grades(record, numbers=one) for one in batches if one))
+        spent = 0.0
+        while spent <= self.limits.review_seconds:
+            async with turn:
+                grade, seconds = await asyncio.wrap_future(self._reviews.submit(_next, grades))
+            if grade is None:
+                return
+            spent += seconds
             yield grade
 
     @functools.cached_property
     def _reviewer(self) -> Reviewer:
         return Reviewer(network_of(self.bot))
+
+
+def _next(grades: Iterator[Grade]) -> tuple[Grade | None, float]:
+    """The next grade, and the seconds that it took."""
+    started = time.perf_counter()
+    return next(grades, None), time.perf_counter() - started
 
 
 def _choose_alone(bot: Bot, view: View) -> int:

@@ -9,6 +9,8 @@ class Limits:
     connections: int = 4_000
     people: int = 100  # that one room remembers
     log_lines: int = 10_000  # that one seat can be told again
+    request_seconds: float = 20  # for a request to arrive, or for an answer to be read on
+    upload_bytes: int = 64 << 20  # of all the requests that are in hand
     name_length: int = 20
     message_bytes: int = 2_048
     messages_per_second: float = 20
@@ -21,5 +23,7 @@ class Limits:
     silence_seconds: float = 4  # a browser whose ping goes unanswered connects again
     record_bytes: int = 256 * 1024
     record_moves: int = 4_000
-    reviews: int = 8  # at once
+    reviews: int = 32  # at once
+    reviews_each: int = 12  # from one address, which may be a whole room's
+    review_seconds: float = 20  # of grading for one request
     time_scale: float = 1.0  # multiplies the bots' pauses and the turn timer

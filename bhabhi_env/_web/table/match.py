@@ -49,11 +49,11 @@ class Match:
         self.turn = first_turn  # a move names the turn that it is for, so a stale one shows
         self._house, self._dice, self._on_end = house, dice, on_end
         self._game = Game(settings.rules, dice.getrandbits(128))
-        self._names = list(map(str, players))
+        self.names = list(map(str, players))
         # A hand belongs to the token that it was dealt to, whoever later goes by that name.
         self._tokens = {seat: one.token for seat, one in enumerate(players) if not one.is_bot}
         self._narrators = {
-            seat: events.Narrator(self._game.view(seat), self._names) for seat in self._tokens
+            seat: events.Narrator(self._game.view(seat), self.names) for seat in self._tokens
         }
         self._journals = {
             seat: Journal(seat, first_turn, house.limits.log_lines) for seat in self._tokens
@@ -186,7 +186,7 @@ class Match:
             return
         seconds = None if self._deadline is None else max(self._deadline - time.monotonic(), 0)
         message: dict[str, Any] = {"type": "game", "turn": self.turn, "events": news, "past": past}
-        message |= position(self._narrators[seat].view, self._names, seconds)
+        message |= position(self._narrators[seat].view, self.names, seconds)
         message["skip"] = not self.over and not self._skipping.is_set() and self._bots_only()
         if self._skipping.is_set():
             message["prompt"] = "Skipping to the end…"
@@ -226,7 +226,7 @@ class Match:
             _log.exception("the bot failed, and 'counter' takes its seat for this game")
             self._bots[seat] = ScriptedBot("counter", self._dice.getrandbits(63))
             move = self._bots[seat].choose(view)
-            note = f"The bot in {self._names[seat]}'s seat had a fault, so a scripted one plays on."
+            note = f"The bot in {self.names[seat]}'s seat had a fault, so a scripted one plays on."
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(due - time.monotonic()):
                 await self._skipping.wait()

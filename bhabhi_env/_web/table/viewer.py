@@ -1,7 +1,9 @@
 """What the review page is sent: a record's positions with every hand open, then its grades."""
 
+import asyncio
 import json
 from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from bhabhi_env import cards
@@ -18,9 +20,15 @@ from bhabhi_env._web.table.rulebook import rules_in_words, rules_title
 from bhabhi_env._web.table.words import arranged, next_hand, outlook
 
 
-def opened(
-    body: bytes, limits: Limits, seat: int | None
-) -> tuple[Mapping[str, Any], dict[str, Any]]:
+@dataclass(frozen=True)
+class Review:
+    record: Mapping[str, Any]
+    replay: str  # the first line of the answer
+    own: list[int]  # the numbers of the reader's moves that had an alternative
+    others: list[int]
+
+
+def opened(body: bytes, limits: Limits, seat: int | None) -> Review:
     """The record in `body`, and its replay: a step before each move, and one at the end.
 
     The player in `seat` is "you".
@@ -60,24 +68,34 @@ def opened(
             steps[-1]["take"] = next_hand(game.view(game.to_move), spoken, seat)
     rules = {"title": rules_title(parsed.rules), "lines": rules_in_words(parsed.rules)}
     about = {"names": names, "you": seat, "rules": rules, "objective": parsed.rules.objective}
-    return record, {"type": "replay", **about, "steps": steps}
+    replay = json.dumps({"type": "replay", **about, "steps": steps})
+    movers = {at: step["seat"] for at, step in enumerate(steps[:-1], 1) if step["choices"] > 1}
+    own = [number for number in movers if movers[number] == seat]
+    return Review(record, replay, own, [number for number in movers if movers[number] != seat])
 
 
 async def review_lines(
-    house: House, record: Mapping[str, Any], replay: Mapping[str, Any]
+    house: House, review: Review, skip: int, turn: asyncio.Lock
 ) -> AsyncIterator[str]:
-    """JSON Lines: the replay at once, each grade as it is found, and last the costliest moves."""
-    yield json.dumps(replay) + "\n"
-    grades, rules = [], as_rules(record["rules"])
-    async for grade in house.grades(record):
+    """JSON Lines: the replay at once, each grade as it is found, and last the costliest of those.
+
+    The reader's moves come first. If time runs out the last line says how many are `left`, and a
+    request that will `skip` the grades that it has gets the rest.
+    """
+    yield review.replay + "\n"
+    wanted = set((review.own + review.others)[skip:])
+    grades, rules = [], as_rules(review.record["rules"])
+    batches = [wanted.intersection(numbers) for numbers in (review.own, review.others)]
+    async for grade in house.grades(review.record, batches, turn):
         grades.append(grade)
         outlooks = {cards.text(move): outlook(rules, value) for move, value in grade.values.items()}
         yield json.dumps({"type": "grade", **grade.to_json(), "outlooks": outlooks}) + "\n"
+    grades.sort(key=lambda grade: grade.number)
     worst = {
         "all": [grade.number for grade in costliest(grades)],
         "by_seat": [
             [grade.number for grade in costliest(one for one in grades if one.seat == seat)]
-            for seat in range(len(replay["names"]))
+            for seat in range(rules.players)
         ],
     }
-    yield json.dumps({"type": "costliest", **worst}) + "\n"
+    yield json.dumps({"type": "costliest", **worst, "left": len(wanted) - len(grades)}) + "\n"

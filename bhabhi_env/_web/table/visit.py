@@ -146,5 +146,6 @@ class _Visitor:
             case "hint":
                 if not room.match.hints:
                     raise Refusal("no_hints", "Hints are only for games against bots.")
-                hint = await self._hall.house.hint(room.match.view_for(person, message["turn"]))
+                view = room.match.view_for(person, message["turn"])
+                hint = await self._hall.house.hint(view, room.match.names)
                 self.outbox.send({"type": "hint", "turn": message["turn"], **hint})

@@ -28,10 +28,10 @@ export function seatCalled(text, names) {
   }
 }
 
-/** The messages of a review as they arrive: the replay, each grade, then the costliest moves. */
-export async function* reviewOf(text, seat, signal) {
+/** The messages of a review as they arrive: the replay, then each grade after the first `skip`. */
+export async function* reviewOf(text, seat, skip, signal) {
   const headers = { "Content-Type": "application/json" };
-  const address = seat === null ? "table/review" : `table/review?seat=${seat}`;
+  const address = `table/review?skip=${skip}${seat === null ? "" : `&seat=${seat}`}`;
   const response = await fetch(address, { method: "POST", headers, body: text, signal });
   if (!response.ok) throw new RangeError((await response.json()).error);
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();

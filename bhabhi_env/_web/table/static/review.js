@@ -8,12 +8,13 @@ import { session } from "./session.js";
 import { preferences } from "./storage.js";
 import { announce, notify } from "./voice.js";
 
+const COSTLIEST = 5;
 const NAMELESS = "Player"; // what a record calls one who played without giving a name
 let games = []; // each `{text, place}`, and its `seat` if it is known to be this player's
-let request = null;
+let chosen = null;
+let request = null; // while grades are on their way
 let replay = null;
 let grades = new Map(); // by the number of the move, from 1
-let costliest = null; // once every grade is in
 let at = 0; // the step on show: the position before move `at + 1`
 
 function openReview(list) {
@@ -25,36 +26,51 @@ function openReview(list) {
   load(1);
 }
 
-async function load(number) {
+function load(number) {
   if (!games[number - 1]) return notify(`Choose a game from 1 to ${games.length}.`);
-  const { text, place, seat = seatCalled(text, [preferences.name, NAMELESS]) } = games[number - 1];
-  request?.abort();
-  const { signal } = (request = new AbortController());
+  const game = games[number - 1];
+  chosen = { seat: seatCalled(game.text, [preferences.name, NAMELESS]), ...game };
   $("game-number").value = number;
   show(null, "Opening the game…");
+  fetchGrades();
+}
+
+/** Ask for the grades that are lacking. The server gives one request only so much time. */
+async function fetchGrades() {
+  request?.abort();
+  const { signal } = (request = new AbortController());
+  let failure = null;
   try {
-    for await (const message of reviewOf(text, seat, signal)) {
+    for await (const message of reviewOf(chosen.text, chosen.seat, grades.size, signal)) {
       if (signal.aborted) return;
-      if (message.type === "replay") begin(message);
-      else if (message.type === "grade") grades.set(message.number, message);
-      else costliest = message;
+      if (message.type === "replay" && !replay) begin(message);
+      if (message.type === "grade") grades.set(message.number, message);
       showGrades();
     }
-    showStep();
-    announce("Every move is graded.");
   } catch (error) {
-    if (signal.aborted) return;
     const reason = error instanceof RangeError ? error.message : "the server did not answer";
-    const failure = `Cannot review ${place}: ${reason}.`;
-    if (replay) $("grading").textContent = `The grading stopped: ${reason}.`;
-    else show(null, failure);
-    announce(failure);
+    failure = `Cannot review ${chosen.place}: ${reason}.`;
   }
+  if (signal.aborted) return;
+  request = null;
+  if (replay) {
+    showStep();
+    showGrades();
+  } else show(null, failure);
+  if (replay && failure) notify(failure);
+  else announce(failure ?? (ungraded("") ? $("grading").textContent : "Every move is graded."));
 }
+
+/** How many choices of one seat, or with "" of all, have no grade. */
+const ungraded = (seat) =>
+  replay.steps.filter(
+    (step, index) => step.move && step.choices > 1 && madeBy(step, seat) && !grades.has(index + 1),
+  ).length;
+const madeBy = (step, seat) => seat === "" || step.seat === Number(seat);
 
 /** Start afresh with one game's replay, or with none, so that no other game is left on show. */
 function show(message, about) {
-  [replay, grades, costliest, at] = [message, new Map(), null, 0];
+  [replay, grades, at] = [message, new Map(), 0];
   $("review-about").textContent = about;
   for (const id of ["replay", "worst", "alternatives"]) $(id).hidden = !replay;
 }
@@ -147,14 +163,20 @@ function showGrades() {
       .map((move) => valueRow(move, grade)),
   );
 
-  const choices = replay.steps.filter((step) => step.move && step.choices > 1).length;
-  const seat = $("whose").value;
-  const numbers = (seat === "" ? costliest?.all : costliest?.by_seat[seat]) ?? [];
-  const done = numbers.length ? "" : "No move cost anything.";
-  $("grading").textContent = costliest ? done : `Graded ${grades.size} of ${choices} choices…`;
-  const worst = numbers.map((number) => grades.get(number));
+  const [seat, left] = [$("whose").value, ungraded("")];
+  // The list waits until it is whole, so that it does not shift under a finger.
+  const worst = request && ungraded(seat) ? [] : costliest(seat);
+  const progress = `Graded ${grades.size} of ${grades.size + left} choices${request ? "…" : "."}`;
+  $("grading").textContent = left ? progress : worst.length ? "" : "No move cost anything.";
+  $("grade-on").hidden = !left || request !== null;
   fill($("costliest"), [worst, replay.names, at], () => worst.map(costlyMove));
 }
+
+const costliest = (seat) =>
+  [...grades.values()]
+    .filter((grade) => grade.cost > 0 && madeBy(grade, seat))
+    .sort((one, other) => other.cost - one.cost || one.number - other.number)
+    .slice(0, COSTLIEST);
 
 function valueRow(move, grade) {
   const bar = el("span", { class: "bar" });
@@ -191,6 +213,10 @@ $("step").addEventListener("input", () => go(Number($("step").value)));
 $("whose").addEventListener("change", showGrades);
 $("game-number").addEventListener("change", ({ target }) => load(Number(target.value)));
 $("next-game").addEventListener("click", () => load((Number($("game-number").value) % games.length) + 1));
+$("grade-on").addEventListener("click", () => {
+  $("whose").focus(); // this button is about to go
+  fetchGrades();
+});
 $("close-review").addEventListener("click", () => uncover("review"));
 $("review-game").addEventListener("click", () => {
   const { record, seat } = session.game;
