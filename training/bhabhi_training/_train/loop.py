@@ -1,5 +1,6 @@
 """The training loop: update, log, evaluate and save, until the budget is spent."""
 
+import numpy as np
 import contextlib
 import functools
 import json
@@ -65,6 +66,9 @@ class Run:
     def loop(self, asked_to_stop: Callable[[], bool]) -> None:
         config, cluster, tally = self.learner.config, self.learner.cluster, self.tally
         self._save(opening=True)
+        # Once it has freed a large block, glibc stops returning smaller ones to the system, from
+        # which each gradient step would have to fetch its pages again.
+        np.empty(30 << 20, np.uint8)
         saved = evaluated = tally.seconds
         with _working_time() as now:
             origin, stopping = now() - tally.seconds, False
