@@ -5,6 +5,7 @@ from bhabhi_env._base.errors import BhabhiError, BotError, IllegalMove
 from bhabhi_env._base.version import __version__ as __version__
 from bhabhi_env._bots.base import Bot
 from bhabhi_env._envs import registry as _registry  # noqa: F401
+from bhabhi_env._envs.masking import MaskInObservation
 from bhabhi_env._evaluation.compare import Comparison, compare
 from bhabhi_env._evaluation.evaluate import Evaluation, evaluate
 from bhabhi_env._evaluation.ladder import Ladder, ladder
@@ -28,6 +29,7 @@ __all__ = [
     "Game",
     "IllegalMove",
     "Ladder",
+    "MaskInObservation",
     "RecordArrays",
     "Rules",
     "Turns",

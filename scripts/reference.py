@@ -16,7 +16,7 @@ import docstring_parser
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "reference.md"
 MODULES = (
     *("bhabhi_env", "bhabhi_env.cards", "bhabhi_env.observation", "bhabhi_env.bhabhi_v0"),
-    *("bhabhi_training", "bhabhi_training.sb3"),
+    *("bhabhi_env.openspiel", "bhabhi_training", "bhabhi_training.sb3"),
 )
 # The package makes these, so their constructors are not for users.
 HANDED_OUT = (

@@ -21,7 +21,7 @@ CPU_TORCH = "torch==2.13.0+cpu"  # Linux's plain torch brings over 5 GB of CUDA 
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 MINIMUM_PYTHON = (3, 11)
 
-TESTING = ["train", "serve", "onnx", "dev"]
+TESTING = ["train", "serve", "onnx", "openspiel", "dev"]
 # Each task's extras, and what Python then runs. The arguments go to the last command.
 TASKS = {
     "setup": (["train", "serve", "onnx"], []),
@@ -37,7 +37,7 @@ TASKS = {
             ["-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"],
         ],
     ),
-    "test-slow": ([*TESTING, "examples"], [["-m", "pytest", "-m", "slow"]]),
+    "test-slow": ([*TESTING, "examples", "rllib"], [["-m", "pytest", "-m", "slow"]]),
     "benchmark": (["benchmark"], [["benchmarks/speed.py"]]),
     "results": (["train", "serve", "onnx", "benchmark", "examples"], [["benchmarks/results.py"]]),
 }

@@ -23,12 +23,20 @@ def table(name, header):
     return [[cell.strip() for cell in row.split("|")[1:-1]] for row in text.splitlines()[2:]]
 
 
-@pytest.mark.parametrize("name", ["rules", "environment", "observation", "python"])
+@pytest.mark.parametrize(
+    "name", ["rules", "environment", "observation", "python", "search", "openspiel"]
+)
 def test_the_python_blocks_run(name):
     blocks = re.findall(r"```python\n(.*?)```", page(name), re.DOTALL)
     assert blocks
     for block in blocks:
-        exec(block, {})
+        exec(block, {"__name__": name})
+
+
+def test_the_search_on_the_page_is_the_example_and_has_40_lines():
+    source = (DOCS.parent / "examples" / "determinised_search.py").read_text("utf-8")
+    assert source.split("\n", 2)[2] in page("search")
+    assert source.count("\n") <= 40
 
 
 def test_the_table_of_presets():

@@ -1,6 +1,7 @@
-"""The Tianshou and TorchRL examples run and learn. They need the `examples` extra."""
+"""Other libraries' trainers run and learn. They need the `examples` and `rllib` extras."""
 
 import importlib.util
+import os
 import re
 import subprocess
 import sys
@@ -12,13 +13,29 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("library", ["tianshou", "torchrl"])
-def test_the_example_learns(library, tmp_path):
+@pytest.mark.parametrize(
+    ("library", "example", "extra"),
+    [
+        ("tianshou", "tianshou_self_play", "examples"),
+        ("torchrl", "torchrl_self_play", "examples"),
+        ("ray", "rllib_ppo", "rllib"),
+    ],
+)
+def test_the_example_learns(library, example, extra, tmp_path):
     if importlib.util.find_spec(library) is None:
-        pytest.skip(f'{library} comes with  pip install ".[examples]"')
-    command = [sys.executable, EXAMPLES / f"{library}_self_play.py"]
+        pytest.skip(f'{library} comes with  pip install ".[{extra}]"')
+    command = [sys.executable, EXAMPLES / f"{example}.py"]
+    # Ray keeps to this machine: without that file it asks cloud providers which one it runs on.
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
+    local = dict.fromkeys(("HOME", "USERPROFILE"), str(tmp_path))
+    local["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     done = subprocess.run(
-        command, cwd=tmp_path, capture_output=True, encoding="utf-8", errors="replace"
+        command,
+        cwd=tmp_path,
+        env=os.environ | local,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
     )
     assert done.returncode == 0, done.stderr
     print(done.stdout.splitlines()[-1])

@@ -186,3 +186,4 @@ def test_exploit_trains_against_its_target(kind, tmp_path, capsys):
     report = json.loads(capsys.readouterr().out)
     assert report["init"] == ("champion" if kind == "script" else target)
     assert report["interval"][1] < report["chance"]
+    assert report["start"] == evaluate(report["init"], target, report["rules"], 600).to_dict()

@@ -1,5 +1,6 @@
 """Many games in which bots hold some or all of the seats."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,6 +28,7 @@ class Arena(Games):
     - `waiting[row]` is the entry of `seating` that the game waits for, or `IDLE`. Set it to `IDLE`
       to abandon a game.
     - `picked_up[row, seat]` adds up the cards picked up since the deal. The caller may reset it.
+    - `memories[row][seat]` is what a bot with a memory knows. Whoever deals a row calls `forget`.
     """
 
     def __init__(
@@ -44,6 +46,7 @@ class Arena(Games):
         self.styles = np.zeros((self.size, self.players), scripts.STYLE)
         self.waiting = np.full(self.size, IDLE, np.int64)
         self.picked_up = np.zeros((self.size, self.players), np.int32)
+        self.memories: dict[int, dict[int, Any]] = {}
         self._scratch = np.zeros(1, state.SIGHT)
 
     def start(self, rows: Array, seating: Array) -> None:
@@ -53,7 +56,12 @@ class Arena(Games):
         self.styles.view(raw)[rows] = self.styles_of(self.bots).view(raw)[self.seating[rows]]
         self.waiting[rows] = LEARNER
         self.picked_up[rows] = 0
+        self.forget(rows)
         self.deal(rows)
+
+    def forget(self, rows: Array) -> None:
+        for row in rows.tolist() if self.memories else ():
+            self.memories.pop(row, None)
 
     def styles_of(self, bots: Sequence[Bot]) -> Array:
         """The style of each of `bots`, and last that of the learner."""
@@ -79,7 +87,7 @@ class Arena(Games):
         for index in np.unique(self.waiting[self.waiting >= 0]):
             bot, rows = self.bots[index], np.flatnonzero(self.waiting == index)
             try:
-                self.play(rows, bot.choose_batch(self.turns(rows)))
+                self.play(rows, self._moves_of(bot, rows))
             except IllegalMove as error:
                 raise BotError(f"bot {bot.name!r} made an illegal move: {error}") from None
             except BhabhiError:
@@ -87,6 +95,18 @@ class Arena(Games):
             except Exception as error:
                 raise blamed(bot.name, error) from error
         return True
+
+    def _moves_of(self, bot: Bot, rows: Array) -> Array:
+        turns = self.turns(rows)
+        if not bot._remembers:
+            return bot.choose_batch(turns)
+        memories = []
+        for row, seat in zip(rows.tolist(), turns.to_move.tolist(), strict=True):
+            kept = self.memories.setdefault(row, {})
+            if seat not in kept:
+                kept[seat] = bot._first_memory()
+            memories.append(kept[seat])
+        return bot._choose_from(turns, memories)
 
     def play(self, rows: Array, actions: Any) -> None:
         """Make one move in each of these games, or raise `IllegalMove` and make none."""
@@ -97,6 +117,7 @@ class Arena(Games):
 
     def __setstate__(self, values: dict[str, Any]) -> None:
         super().__setstate__(values)
+        self.memories = copy.deepcopy(self.memories)
         self.styles = self.styles.view(scripts.STYLE)
         self._scratch = self._scratch.view(state.SIGHT)
 

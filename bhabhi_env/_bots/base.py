@@ -3,6 +3,7 @@
 import contextlib
 import threading
 import weakref
+from collections.abc import Sequence
 from types import TracebackType
 from typing import Any, Self
 
@@ -35,6 +36,8 @@ class Bot:
     # What it can do. Code asks these, and never a bot's class.
     _own_network: Network | None = None  # the one that it plays by, or searches with
     _script_style: Array | None = None  # a STYLE record, if the kernels can play for it
+    _temperature: float | None = None  # at which it draws from a network's policy, if it does
+    _remembers = False  # whether it needs `_choose_from`, with a memory for each seat of each game
     _searches = False
     _skips_forced = False  # whether a move with no alternative may be made without asking it
     _thread_safe = False
@@ -57,8 +60,27 @@ class Bot:
         """
         if type(self).choose is Bot.choose:
             raise BotError(f"{type(self).__name__} must define choose or choose_batch")
-        moves = [_as_move(self, self.choose(batch.view(row))) for row in range(batch.size)]
+        moves = [as_move(self, self.choose(batch.view(row))) for row in range(batch.size)]
         return np.array(moves, np.int64)
+
+    def probabilities(self, turns: Turns | View) -> Array:
+        """The bot's policy: a probability for each move, which is 0 for an illegal one.
+
+        A network gives those that it draws from. At temperature 0, where it plays its likeliest
+        move, it gives those of temperature 1. A script gives the exact chances of its moves.
+
+        Args:
+            turns: A `Batch` or `Turns`, or one `View` of a seat that is to move.
+
+        Returns:
+            float64, `(size, 53)`; or `(53,)` for a view.
+
+        Raises:
+            BhabhiError: It is neither a network nor a script, and has no such method of its own.
+        """
+        if isinstance(turns, Turns):
+            return self._policy(turns)
+        return np.asarray(self._policy(Turns._of([on_turn(turns)]))[0])
 
     def answer(self, request: Any) -> dict[str, Any]:
         """The reply to one request of the protocol. A bad request gets an error reply.
@@ -74,6 +96,27 @@ class Bot:
     def _reseeded(self, seed: int | None) -> "Bot":
         """This bot with its own dice, for one repeatable use. The original is untouched."""
         return self
+
+    def _policy(self, turns: Turns) -> Array:
+        raise BhabhiError(
+            f"{self.name} gives no probabilities: only scripts, and networks without search, do"
+        )
+
+    def _chances(self, turns: Turns) -> Array:
+        """How often it plays each move. One that does not say is taken to have no other choice."""
+        if type(self).probabilities is not Bot.probabilities:
+            return np.asarray(self.probabilities(turns))
+        return np.eye(cards.TAKE + 1)[self.choose_batch(turns)]
+
+    def _at_temperature(self, temperature: float, seed: int | None) -> "Bot":
+        raise BhabhiError(f"a temperature goes with a network without search, not with {self.name}")
+
+    def _first_memory(self) -> Any:
+        """For a bot that `_remembers`: what it knows at the start of a game."""
+
+    def _choose_from(self, batch: Turns, memories: Sequence[Any]) -> Array:
+        """`choose_batch` with each position's memory, which a bot that `_remembers` changes."""
+        return self.choose_batch(batch)
 
     def _without_search(self) -> "Bot":
         return self
@@ -120,14 +163,25 @@ class UserBot(Bot):
         if hasattr(self.player, "choose_batch") and not hasattr(self.player, "choose"):
             return super().choose(view)
         method = getattr(self.player, "choose", self.player)
-        return _as_move(self, self._call(method, on_turn(view)))
+        return as_move(self, self._call(method, on_turn(view)))
 
     def choose_batch(self, batch: Turns) -> Array:
-        if not hasattr(self.player, "choose_batch"):
+        if not self._gains_from_batches():
             return super().choose_batch(batch)
-        actions = self._call(self.player.choose_batch, batch._detached())
+        return self._as_moves(self._call(self.player.choose_batch, batch._detached()), batch.size)
+
+    def _policy(self, turns: Turns) -> Array:
+        if not hasattr(self.player, "probabilities"):
+            return super()._policy(turns)
+        return np.asarray(self._call(self.player.probabilities, turns._detached()), np.float64)
+
+    def _chances(self, turns: Turns) -> Array:
+        says = hasattr(self.player, "probabilities")
+        return self._policy(turns) if says else super()._chances(turns)
+
+    def _as_moves(self, actions: Any, size: int) -> Array:
         try:
-            return as_actions(actions, batch.size)
+            return as_actions(actions, size)
         except BhabhiError as error:
             raise BotError(f"choose_batch of bot {self.name!r}: {error}") from None
 
@@ -138,14 +192,14 @@ class UserBot(Bot):
     def _gains_from_batches(self) -> bool:
         return hasattr(self.player, "choose_batch")
 
-    def _call(self, method: Any, argument: View | Turns) -> Any:
+    def _call(self, method: Any, *arguments: Any) -> Any:
         try:
-            return method(argument)
+            return method(*arguments)
         except Exception as error:
             raise blamed(self.name, error) from error
 
 
-def _as_move(bot: Bot, answer: object) -> int:
+def as_move(bot: Bot, answer: object) -> int:
     try:
         return cards.parse(answer)
     except BhabhiError as error:

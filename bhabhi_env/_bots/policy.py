@@ -5,11 +5,14 @@ import copy
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import whole_number
 from bhabhi_env._bots.base import Bot, on_turn
 from bhabhi_env._game.turns import Turns
 from bhabhi_env._game.view import View
 from bhabhi_env._networks.checkpoint import CHAMPIONS, champion_path, load_network
-from bhabhi_env._networks.interface import Network
+from bhabhi_env._networks.interface import ILLEGAL, Network, softmax
+
+_DRAWING = " at temperature "  # in a name
 
 
 class NetworkBot(Bot):
@@ -17,31 +20,62 @@ class NetworkBot(Bot):
 
     _skips_forced = True
     _own_network: Network
+    _temperature: float
 
     def __init__(
         self, network: Network, name: str, dice: np.random.Generator | None = None
     ) -> None:
         self._own_network, self.name, self._dice = network, name, dice
+        self._temperature = 0.0 if dice is None else 1.0
         self._thread_safe = self._instant = network.compiled and dice is None
 
     @property
     def network(self) -> Network:
+        """The network that it plays by."""
         return self._own_network
 
     def predict(self, observations: Array, masks: Array) -> tuple[Array, Array | None]:
-        """Logits `(n, 53)`, very low for illegal moves, and values `(n,)` if the model has any."""
+        """The network's outputs.
+
+        Args:
+            observations: `(n, 1273)`, as the environments give them.
+            masks: `(n, 53)`, 1 for each legal move.
+
+        Returns:
+            Logits `(n, 53)`, very low for illegal moves, and values `(n,)` if the model has any.
+        """
         return self.network.predict(observations, masks)[:2]
 
     def choose(self, view: View) -> int:
         return int(self._moves(self.network.of_view(on_turn(view)).logits)[0])
 
     def choose_batch(self, batch: Turns) -> Array:
-        return self._moves(self.network(batch).logits)
+        return self._moves(self._logits(batch))
 
     def _moves(self, logits: Array) -> Array:
         if self._dice is not None:
-            logits = logits + self._dice.gumbel(size=logits.shape)
+            noise = self._temperature * self._dice.gumbel(size=logits.shape)
+            logits = np.where(logits > ILLEGAL, logits + noise, -np.inf)
         return np.asarray(logits.argmax(axis=1))
+
+    def _logits(self, turns: Turns) -> Array:
+        # A network that reads more than the observation may be a user's, and a Batch has hands.
+        shown = turns if self.network.observation_only else turns._detached()
+        return np.asarray(self.network(shown).logits)
+
+    def _policy(self, turns: Turns) -> Array:
+        logits = np.where(turns.masks, self._logits(turns).astype(np.float64), -np.inf)
+        return softmax((logits - logits.max(axis=1, keepdims=True)) / (self._temperature or 1))
+
+    def _chances(self, turns: Turns) -> Array:
+        return self._policy(turns) if self._temperature else super()._chances(turns)
+
+    def _at_temperature(self, temperature: float, seed: int | None) -> Bot:
+        dice = np.random.default_rng(None if seed is None else whole_number("seed", seed, 0))
+        name = self.name.partition(_DRAWING)[0] + f"{_DRAWING}{temperature:g}" * (temperature > 0)
+        twin = NetworkBot(self.network, name, dice if temperature else None)
+        twin._temperature = temperature
+        return twin
 
     def _reseeded(self, seed: int | None) -> Bot:
         if self._dice is None:

@@ -10,6 +10,7 @@ from bhabhi_env._game.packing import random_states
 from bhabhi_env._game.turns import Turns
 from bhabhi_env._game.view import View
 from bhabhi_env._kernels import scripts
+from bhabhi_env._kernels.bits import MOVES, TAKE
 
 
 def style(kind: int = scripts.WEIGHED, **weights: float) -> Array:
@@ -71,6 +72,22 @@ class ScriptedBot(Bot):
 
     def choose_batch(self, batch: Turns) -> Array:
         return self._moves(batch._sights)
+
+    def _policy(self, turns: Turns) -> Array:
+        """A named script leaves two things to chance: whether to take, and `random`'s card."""
+        style, masks = self._script_style.copy(), turns.masks
+        takes = float(style["take"][0]) * masks[:, TAKE]
+        if style["kind"][0] == scripts.RANDOM:
+            chances = masks * (np.arange(MOVES) != TAKE) / masks[:, :TAKE].sum(1, keepdims=True)
+        else:
+            style["take"], moves = 0, np.empty(turns.size, np.int64)
+            scripts.choose_all(turns._sights, style, self._rng.copy(), moves)
+            chances = np.eye(MOVES)[moves]
+        chances *= 1 - takes[:, None]
+        chances[:, TAKE] = takes
+        return np.asarray(chances)
+
+    _chances = _policy
 
     def _moves(self, sights: Array) -> Array:
         moves = np.empty(len(sights), np.int64)

@@ -17,11 +17,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     with measuring.bots_printing_to_stderr():
         result = evaluate(
-            args.bot,
+            measuring.measured(args.bot, args),
             measuring.against(args),
             options.rules(args),
             args.games,
             args.seed,
+            shuffle=args.shuffle,
             record=args.record,
             overwrite=args.overwrite,
         )

@@ -5,7 +5,9 @@ import contextlib
 import sys
 from typing import Any, Protocol
 
+from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._cli import options
+from bhabhi_env._specs.loading import BotLike, load_bot
 
 BOT_HELP = "a name such as counter or champion, a path, package.module:name, cmd:... or http://..."
 
@@ -21,11 +23,40 @@ def add_against(parser: argparse.ArgumentParser) -> None:
         metavar="BOT",
         help="the bot in all other seats (default counter); or repeat it for each, clockwise",
     )
+    parser.add_argument(
+        "--pool",
+        action="append",
+        nargs=2,
+        metavar=("BOT", "WEIGHT"),
+        help="in place of --against: repeat it, and each other seat is drawn for each deal",
+    )
+    parser.add_argument(
+        "--shuffle", action="store_true", help="seat the opponents in a fresh order each deal"
+    )
+    parser.add_argument(
+        "--temperature",
+        type=float,
+        metavar="T",
+        help="a measured network draws its moves at this temperature; 0 is its likeliest move",
+    )
 
 
-def against(args: argparse.Namespace) -> str | list[str]:
-    listed: list[str] = args.against or ["counter"]
-    return listed[0] if len(listed) == 1 else listed
+def against(args: argparse.Namespace) -> str | list[str] | dict[str, float]:
+    if not args.pool:
+        listed: list[str] = args.against or ["counter"]
+        return listed[0] if len(listed) == 1 else listed
+    if args.against:
+        raise BhabhiError("give --against or --pool, not both")
+    if len(dict(args.pool)) < len(args.pool):
+        raise BhabhiError("--pool names some bot twice")
+    try:
+        return {spec: float(weight) for spec, weight in args.pool}
+    except ValueError as error:
+        raise BhabhiError(f"--pool takes a bot and then its weight: {error}") from None
+
+
+def measured(spec: str, args: argparse.Namespace) -> BotLike:
+    return spec if args.temperature is None else load_bot(spec, temperature=args.temperature)
 
 
 def add_games(parser: argparse.ArgumentParser, meaning: str) -> None:

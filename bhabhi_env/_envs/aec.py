@@ -14,6 +14,7 @@ from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import BhabhiError, IllegalMove, unknown
 from bhabhi_env._envs import render
 from bhabhi_env._game.game import Game
+from bhabhi_env._game.games import hand_counts
 from bhabhi_env._game.rules import RulesLike, as_rules
 from bhabhi_env._kernels import encoder, engine, state
 from bhabhi_env._kernels.bits import MOVES
@@ -26,8 +27,19 @@ _NO_GAME = "there is no game yet: call env.reset() first"
 class BhabhiAECEnv(AECEnv):  # type: ignore[misc]
     """Every seat is an agent, `player_0` and on, and all of them terminate when the game ends.
 
-    `rules` is a preset's name or a `Rules`, and `players` and any other `options` override it. An
-    illegal action ends the game with -1 for the offender, or raises `IllegalMove` if `strict`.
+    Args:
+        rules: A `Rules`, a preset's name or a dict.
+        players: The number of seats, if not that of `rules`.
+        render_mode: `ansi`, `human` or `rgb_array`. Each shows all hands.
+        strict: Raise `IllegalMove`, where an illegal action would end the game with -1 for the
+            offender.
+        **options: Other options of the rules, which override `rules`.
+
+    Example:
+        >>> env = bhabhi_v0.env(rules="thulla", players=3)
+        >>> env.reset(seed=0)
+        >>> env.agents
+        ['player_0', 'player_1', 'player_2']
     """
 
     metadata: ClassVar[dict[str, Any]] = {
@@ -74,13 +86,28 @@ class BhabhiAECEnv(AECEnv):  # type: ignore[misc]
         return self._game
 
     def observation_space(self, agent: str) -> spaces.Dict:
+        """A dict of `observation` and `action_mask`.
+
+        Args:
+            agent: One of `possible_agents`.
+        """
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> "spaces.Discrete[Any]":
+        """The 53 moves.
+
+        Args:
+            agent: One of `possible_agents`.
+        """
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Deal as `Game(rules, seed)` does, or start from `options["hands"]` and `["leader"]`."""
+        """Deal a new game.
+
+        Args:
+            seed: Gives the deal of `Game(rules, seed)`, and fixes those of later resets.
+            options: May hold `Game`'s `hands` and `leader`. Other keys are ignored.
+        """
         options = options or {}
         seed = self._next_seed if seed is None else seed
         self._game = Game(self.rules, seed, options.get("hands"), options.get("leader"))
@@ -99,6 +126,11 @@ class BhabhiAECEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
+        """Each agent whose turn it is, until all are done.
+
+        Args:
+            max_iter: The most turns to give.
+        """
         if self._game is None:
             raise BhabhiError(_NO_GAME)
         while self.agents and max_iter > 0:
@@ -109,16 +141,28 @@ class BhabhiAECEnv(AECEnv):  # type: ignore[misc]
                 raise BhabhiError("call env.step(...) in each round of the agent_iter loop")
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """All that an agent may know, as `observation`, and its legal moves, as `action_mask`.
+
+        Args:
+            agent: One of `possible_agents`. It need not be the one to move.
+        """
         seat = self._seats.get(agent)
         if seat is None:
             raise BhabhiError(unknown("agent", agent, self._seats))
         values, mask = np.empty(observation.SIZE, _INT8), np.empty(MOVES, _INT8)
-        encoder.observe_one((self._game or self.game)._state, seat, self._scratch, values, mask)
+        game = self._game or self.game
+        with game._guard:
+            encoder.observe_one(game._state, seat, self._scratch, values, mask)
         if not self._live:
             mask[:] = 0
         return {"observation": values, "action_mask": mask}
 
     def step(self, action: Any) -> None:
+        """Make the move of `agent_selection`.
+
+        Args:
+            action: A number from 0 to 52; or `None`, once the game is over.
+        """
         self._stepped = True
         game = self._game or self.game
         if not self._live:
@@ -139,11 +183,11 @@ class BhabhiAECEnv(AECEnv):  # type: ignore[misc]
 
     def state(self) -> Array:
         """For centralised critics: `player_0`'s observation, then 12 rows of 52 for the hands."""
-        piles = self.game._state["hands"][0]
-        hands = (piles[:, :, None] >> np.arange(52) & 1).sum(axis=1, dtype=np.int8)
+        hands = hand_counts(self.game._state)
         return np.concatenate([self.observe("player_0")["observation"], hands.ravel()])
 
     def render(self) -> str | Array | None:
+        """The game with all hands, as `render_mode` asks."""
         if self.render_mode is None:
             warnings.warn("render() does nothing unless render_mode is given", stacklevel=2)
         return render.render(self.game, self.render_mode)

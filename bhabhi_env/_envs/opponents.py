@@ -1,9 +1,6 @@
 """Who plays against the learner: one bot, a list of them, or pools to draw from."""
 
-import math
-import numbers
 import os
-from collections.abc import Mapping, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +9,7 @@ from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._bots.base import Bot
 from bhabhi_env._specs.loading import BotLike, load_bot
+from bhabhi_env._specs.pools import as_pool
 
 Opponents = Any  # a bot or a model; a pool, `{bot: weight}`; or a list of either, clockwise
 
@@ -39,7 +37,7 @@ def load_lineup(opponents: Opponents, players: int) -> Lineup:
             f"{players - 1} with {players} players, not {len(listed)}. To draw them from a pool, "
             "give weights, such as {'counter': 3, 'random': 1}"
         )
-    pools = [_pool(entry) for entry in listed]
+    pools = [as_pool(entry) for entry in listed]
     specs = {_key(spec): spec for pool in pools for spec, _ in pool}
     weights = np.zeros((players - 1, len(specs)))
     for seat, pool in enumerate(pools):
@@ -55,21 +53,6 @@ def load_lineup(opponents: Opponents, players: int) -> Lineup:
             member.close()
         raise
     return Lineup(members, totals / totals[:, -1:])
-
-
-def _pool(entry: Any) -> list[tuple[BotLike, float]]:
-    if isinstance(entry, Set):  # its order changes from run to run, so a seed would not repeat
-        raise BhabhiError("a pool of opponents is a dict of weights: use dict.fromkeys(bots, 1)")
-    if not isinstance(entry, Mapping):
-        return [(entry, 1.0)]
-    for spec, weight in entry.items():
-        if not isinstance(weight, numbers.Real) or not 0 <= float(weight) < math.inf:
-            raise BhabhiError(
-                f"the weight of the opponent {spec!r} must be a number, 0 or more, not {weight!r}"
-            )
-    if not any(entry.values()):
-        raise BhabhiError("a pool of opponents needs at least one with a weight above 0")
-    return [(spec, float(weight)) for spec, weight in entry.items() if weight]
 
 
 def _key(spec: BotLike) -> str | int:

@@ -10,10 +10,12 @@ from gymnasium import spaces
 from bhabhi_env import observation
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import BhabhiError, IllegalMove, whole_number
+from bhabhi_env._base.guard import Guard, own_arrays
 from bhabhi_env._bots.arena import IDLE, Arena
 from bhabhi_env._envs.opponents import Member, Opponents, load_lineup
 from bhabhi_env._envs.render import render
 from bhabhi_env._game.game import Game
+from bhabhi_env._game.games import check_room
 from bhabhi_env._game.packing import pile_cards, random_states
 from bhabhi_env._game.record import GameRecord
 from bhabhi_env._game.rules import Rules
@@ -46,6 +48,7 @@ class Report(NamedTuple):
     stopped: Array
     illegal: Array
     seats: Array
+    history: Array | None  # with seats counted from the learner; `None` unless it was asked for
 
     def info(self, row: int) -> dict[str, Any]:
         info = {
@@ -57,11 +60,16 @@ class Report(NamedTuple):
             info |= {"place": self.places.item(row), "stopped": self.stopped.item(row)}
         if self.illegal.item(row):
             info["illegal"] = True
+        if self.history is not None:
+            info["history"] = self.history[row]
         return info
 
 
 class Solo:
-    """A finished game stays as it ended until `reset`, or the next `step`, deals it again."""
+    """A finished game stays as it ended until `reset`, or the next `step`, deals it again.
+
+    Whatever changes the games holds `guard`, so threads take turns.
+    """
 
     def __init__(
         self,
@@ -71,9 +79,12 @@ class Solo:
         strict: bool,
         skip_forced: bool,
         play_out: bool,
+        history: bool = False,
     ) -> None:
         self.rules, self.size = rules, whole_number("num_envs", size, 1)
-        self.strict, self.play_out = strict, play_out
+        check_room(self.size, rules.max_moves)
+        self.strict, self.play_out, self.history = strict, play_out, history
+        self.guard = Guard()
         self.arena = Arena([rules] * self.size, [], None, skip_forced)
         self.seats = np.zeros(self.size, np.int64)
         self.ready = False  # whether every game is over or waits for its learner
@@ -88,67 +99,81 @@ class Solo:
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Games in progress keep their bots. Those that no game holds are let go."""
-        arena = self.arena
-        members, self._odds = load_lineup(opponents, self.rules.players)
-        seated = (arena.waiting != IDLE)[:, None] & (arena.seating >= 0)
-        kept, positions = np.unique(arena.seating[seated], return_inverse=True)
-        arena.seating[seated] = len(members) + positions
-        for index in set(range(len(self._members))) - set(kept.tolist()):
-            self._members[index].close()
-        self._members = members + [self._members[index] for index in kept]
-        arena.bots = self._with_dice(members) + [arena.bots[index] for index in kept]
-        self._styles = arena.styles_of([member.bot for member in members])
+        with self.guard:
+            arena = self.arena
+            members, self._odds = load_lineup(opponents, self.rules.players)
+            seated = (arena.waiting != IDLE)[:, None] & (arena.seating >= 0)
+            kept, positions = np.unique(arena.seating[seated], return_inverse=True)
+            arena.seating[seated] = len(members) + positions
+            for index in set(range(len(self._members))) - set(kept.tolist()):
+                self._members[index].close()
+            self._members = members + [self._members[index] for index in kept]
+            arena.bots = self._with_dice(members) + [arena.bots[index] for index in kept]
+            self._styles = arena.styles_of([member.bot for member in members])
 
     def seed(self, seeds: Sequence[int | None]) -> None:
         """Seed the games to come, one seed or `None` for each. Reset those games next."""
-        given = {row: seed for row, seed in enumerate(seeds) if seed is not None}
-        states = {row: [random_states(seed, 1, n) for n in (0, 1)] for row, seed in given.items()}
-        for row, (deals, dice) in states.items():
-            self.arena.state["rng"][row], self.arena.state["bot_rng"][row] = deals, dice
-        if given:
-            self._dice = np.random.default_rng(random_states(next(iter(given.values())), 1, 2))
-            lineup = self._members[: self._odds.shape[1]]
-            self.arena.bots[: len(lineup)] = self._with_dice(lineup)
+        with self.guard:
+            given = {row: seed for row, seed in enumerate(seeds) if seed is not None}
+            states = {
+                row: [random_states(seed, 1, n) for n in (0, 1)] for row, seed in given.items()
+            }
+            for row, (deals, dice) in states.items():
+                self.arena.state["rng"][row], self.arena.state["bot_rng"][row] = deals, dice
+            if given:
+                self._dice = np.random.default_rng(random_states(next(iter(given.values())), 1, 2))
+                lineup = self._members[: self._odds.shape[1]]
+                self.arena.bots[: len(lineup)] = self._with_dice(lineup)
 
     def reset(self, due: Array | None = None, options: Mapping[str, Any] | None = None) -> Report:
         """Deal the games that are `due` (all, by default), and play up to the learner's move."""
-        seat, hands, leader = ((options or {}).get(key) for key in ("seat", "hands", "leader"))
-        seat = NOBODY if seat is None else whole_number("seat", seat, 0, self.rules.players - 1)
-        position = None if hands is None and leader is None else Game(self.rules, 0, hands, leader)
-        if due is not None:
-            self._check_ready()
-        return self._play_on(np.ones(self.size, np.bool_) if due is None else due, seat, position)
+        with self.guard:
+            seat, hands, leader = ((options or {}).get(key) for key in ("seat", "hands", "leader"))
+            seat = NOBODY if seat is None else whole_number("seat", seat, 0, self.rules.players - 1)
+            position = (
+                None if hands is None and leader is None else Game(self.rules, 0, hands, leader)
+            )
+            if due is not None:
+                self._check_ready()
+            return self._play_on(
+                np.ones(self.size, np.bool_) if due is None else due, seat, position
+            )
 
     def step(self, actions: Array) -> Report:
         """Make the learner's moves. A game that was over ignores its action, and is dealt again."""
-        self._check_ready()
-        arena = self.arena
-        self._object_to_illegal(actions)
-        over = arena.waiting == IDLE
-        kernel.play(
-            arena.state, arena.history, arena.picked_up, arena.waiting, self._illegal, actions
-        )
-        return self._play_on(over, NOBODY, None)
+        with self.guard:
+            self._check_ready()
+            arena = self.arena
+            self._object_to_illegal(actions)
+            over = arena.waiting == IDLE
+            kernel.play(
+                arena.state, arena.history, arena.picked_up, arena.waiting, self._illegal, actions
+            )
+            return self._play_on(over, NOBODY, None)
 
     def finished(self) -> Array:
         """The rows of the games that are over."""
-        self._check_ready()
-        return np.flatnonzero(self.arena.waiting == IDLE)
+        with self.guard:
+            self._check_ready()
+            return np.flatnonzero(self.arena.waiting == IDLE)
 
     def masks(self) -> Array:
-        self._check_ready()
-        return self._masks.copy()
+        with self.guard:
+            self._check_ready()
+            return self._masks.copy()
 
     def view(self, row: int) -> View:
-        self._check_ready()
-        return self.arena.view(row, int(self.seats[row]))
+        with self.guard:
+            self._check_ready()
+            return self.arena.view(row, int(self.seats[row]))
 
     def game(self, row: int) -> Game:
         """A copy of the game, with every hand."""
-        view, hands = self.view(row), [pile_cards(pile) for pile in self._dealt[row]]
-        moves = [move for _, move in view.history or ()]
-        record = GameRecord(self.rules, hands, self._leaders.get(row), moves, view.drawn)
-        return Game.replay(record.to_json())
+        with self.guard:
+            view, hands = self.view(row), [pile_cards(pile) for pile in self._dealt[row]]
+            moves = [move for _, move in view.history or ()]
+            record = GameRecord(self.rules, hands, self._leaders.get(row), moves, view.drawn)
+            return Game.replay(record.to_json())
 
     def render(self, row: int, mode: str | None) -> Any:
         """What the learner may know, so that a picture is a fair observation too."""
@@ -194,12 +219,14 @@ class Solo:
             self._odds,
             self._styles,
         )
+        if arena.memories:
+            arena.forget(np.flatnonzero(due))
         if self._leaders:
             self._leaders = {row: first for row, first in self._leaders.items() if not due[row]}
         if position is not None:
             for part in ("public", "hands"):
                 arena.state[part][due] = position._state[part]
-            self._dealt[due] = position._dealt
+            self._dealt[due] = position._state["hands"][0, : self.rules.players]
             self._leaders |= dict.fromkeys(np.flatnonzero(due).tolist(), position._leader)
 
     def _advance(self) -> None:
@@ -224,7 +251,14 @@ class Solo:
         )
         sources = arena.state, arena.picked_up, arena.waiting, self.seats, self._illegal
         kernel.report(*sources, arena._scratch, *out)
-        return Report(out[0], self._masks.copy(), *out[2:], self._illegal.copy(), self.seats.copy())
+        last = self._illegal.copy(), self.seats.copy(), self._moves() if self.history else None
+        return Report(out[0], self._masks.copy(), *out[2:], *last)
+
+    def _moves(self) -> Array:
+        history = self.arena.history.copy()
+        seats = history[:, : self.arena.state["public"]["moves"].max(), 0]
+        seats[:] = np.where(seats < 0, -1, (seats - self.seats[:, None]) % self.rules.players)
+        return history
 
     def _object_to_illegal(self, actions: Array) -> None:
         row = kernel.first_illegal(self.arena.state, self.arena.waiting, actions)
@@ -252,5 +286,5 @@ class Solo:
         return [member.bot._reseeded(int(self._dice.integers(1 << 63))) for member in members]
 
     def __setstate__(self, values: dict[str, Any]) -> None:
-        vars(self).update(values)
+        vars(self).update(own_arrays(values))
         self._styles = self._styles.view(scripts.STYLE)

@@ -20,9 +20,28 @@ from bhabhi_env._kernels.bits import MOVES
 
 
 class BhabhiVectorEnv(VectorEnv[Array, Any, Array]):
-    """`num_envs` of `BhabhiEnv`, with its arguments, stepped together in compiled code.
+    """`num_envs` of `BhabhiEnv`, stepped together in compiled code.
 
     Against scripts it returns just what `SyncVectorEnv` does for the same seed.
+
+    Args:
+        num_envs: The number of games.
+        autoreset_mode: `NextStep`, `SameStep` or `Disabled`, as Gymnasium defines them.
+        opponents: A bot or a model; a pool, `{bot: weight}`, from which each seat is drawn for
+            each game; or a list of either, clockwise from the learner.
+        rules: A `Rules`, a preset's name or a dict. The default is `getaway`.
+        render_mode: `ansi`, `human` or `rgb_array`. Each shows only what the learner may know.
+        strict: Raise `IllegalMove`, where an illegal action would end the game with -1.
+        skip_forced: Make a move that has no alternative without asking the learner.
+        play_out: Let the bots finish the game after the learner got away. Its reward is the same.
+        history: Add `info["history"]`, int8 `(max_moves, 2)`: the seat, counted clockwise from
+            the learner, and the move of every move so far, padded with -1.
+        **options: Options of the rules, such as `players=5`, which override `rules`.
+
+    Example:
+        >>> envs = gymnasium.make_vec("bhabhi_env:Bhabhi-v0", num_envs=8)
+        >>> envs.reset(seed=0)[0].shape
+        (8, 1273)
     """
 
     metadata = BhabhiEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -38,6 +57,7 @@ class BhabhiVectorEnv(VectorEnv[Array, Any, Array]):
         strict: bool = False,
         skip_forced: bool = False,
         play_out: bool = True,
+        history: bool = False,
         **options: Any,
     ) -> None:
         try:
@@ -48,7 +68,7 @@ class BhabhiVectorEnv(VectorEnv[Array, Any, Array]):
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.rules = as_rules(rules, **options)
         self.render_mode = render.checked_mode(render_mode)
-        self._solo = Solo(self.rules, num_envs, opponents, strict, skip_forced, play_out)
+        self._solo = Solo(self.rules, num_envs, opponents, strict, skip_forced, play_out, history)
         self.num_envs = self._solo.size
         self.single_observation_space = observation_space()
         self.single_action_space = spaces.Discrete(MOVES)
@@ -62,7 +82,15 @@ class BhabhiVectorEnv(VectorEnv[Array, Any, Array]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
-        """Game `i` is seeded with `seed + i`. `options` may also hold a `reset_mask`."""
+        """Deal new games, and play up to each learner's first move.
+
+        Args:
+            seed: Game `i` is seeded with `seed + i`, or with entry `i` of a list.
+            options: Those of `BhabhiEnv.reset`, and `reset_mask`, a bool for each game to deal.
+
+        Returns:
+            The observations and the infos.
+        """
         due = self._reset_mask(options)
         which = self._all if due is None else due
         if isinstance(seed, Sequence | np.ndarray):
@@ -79,6 +107,14 @@ class BhabhiVectorEnv(VectorEnv[Array, Any, Array]):
         return report.observations, _infos(report, which)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """Make each learner's move, and the bots' up to its next.
+
+        Args:
+            actions: A move for each game, as a list, an array or a tensor of integers.
+
+        Returns:
+            The observations, the rewards, which games ended, all `False`, and the infos.
+        """
         if self.autoreset_mode is AutoresetMode.DISABLED and len(over := self._solo.finished()):
             raise BhabhiError(
                 f"game {over[0]} is over and autoreset is disabled: "
@@ -98,10 +134,15 @@ class BhabhiVectorEnv(VectorEnv[Array, Any, Array]):
         return self._solo.masks()
 
     def set_opponents(self, opponents: Opponents) -> None:
-        """Change the opponents from each table's next game. A model is copied as it is now."""
+        """Change the opponents from each row's next game. A model is copied as it is now.
+
+        Args:
+            opponents: As the constructor takes them.
+        """
         self._solo.set_opponents(opponents)
 
     def render(self) -> tuple[Any, ...]:
+        """For each game, what its learner may know, as `render_mode` asks."""
         return tuple(self._solo.render(row, self.render_mode) for row in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
@@ -129,6 +170,8 @@ def _infos(report: Report, which: Array) -> dict[str, Any]:
         "picked_up": report.picked_up,
         "_picked_up": which.copy(),
     }
+    if report.history is not None:
+        infos |= {"history": report.history, "_history": which.copy()}
     if np.count_nonzero(done := report.done & which):
         infos |= {"place": report.places, "_place": done}
         infos |= {"stopped": report.stopped, "_stopped": done.copy()}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bhabhi_env._base.plots import checked_plot, drawing
-from bhabhi_env._evaluation.wording import describe_rules
+from bhabhi_env._evaluation.wording import describe_play, describe_rules
 
 if TYPE_CHECKING:
     from bhabhi_env._evaluation.ladder import Ladder
@@ -37,7 +37,8 @@ def as_text(ladder: "Ladder") -> str:
         f"The widest 95% interval spans {100 * widest:.1f} percentage points. The ratings predict "
         f"every entry to within {100 * ladder.misfit:.1f}.",
     ]
-    return "\n".join(lines)
+    play = describe_play((bot, result.temperature) for (bot, _), result in ladder.table.items())
+    return "\n".join(lines + [f"Networks' moves: {play}."] * bool(play))
 
 
 def save_plot(ladder: "Ladder", name: str | os.PathLike[str], overwrite: bool) -> None:

@@ -2,47 +2,80 @@
 
 import contextlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._evaluation.match import (
-    Keep,
-    Match,
-    Progress,
-    Schedule,
-    opened,
-    opened_opponents,
-    progress_bar,
-)
+from bhabhi_env._evaluation.match import Keep, Match, Progress, Schedule, progress_bar
+from bhabhi_env._evaluation.opponents import Opponents, opened
 from bhabhi_env._evaluation.recording import recorder
 from bhabhi_env._evaluation.statistics import Interval, Totals
-from bhabhi_env._evaluation.wording import describe_opponents, describe_rules, with_interval
+from bhabhi_env._evaluation.wording import (
+    describe_opponents,
+    describe_play,
+    describe_rules,
+    with_interval,
+)
 from bhabhi_env._game.rules import Rules, RulesLike
 from bhabhi_env._specs.loading import BotLike
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The result of `evaluate`. Rates are shares of `games`, and intervals are 95%."""
+    """The result of `evaluate`. Rates are shares of `games`, and intervals are 95%.
+
+    Attributes:
+        games: The games played.
+        loss_rate: The share in which the bot came last.
+        interval: Of `loss_rate`.
+        chance: The loss rate of a bot that is as good as its opponents.
+        first_rate: The share in which it got away first.
+        first_interval: Of `first_rate`.
+        mean_place: Its mean place, from 1.
+        place_interval: Of `mean_place`.
+        stopped: The games that `max_moves` ended.
+        bot: The bot's name.
+        against: The name of each other seat's bot or pool, clockwise from the bot.
+        rules: The table.
+        seed: The seed of the deals.
+        shuffle: Whether the opponents sat in a fresh order in each deal.
+        temperature: At which the bot drew its moves: 0 if it played its likeliest, and `None` if
+            it is no network, or searches.
+        against_temperatures: The same, by name, for each opponent that has one.
+    """
 
     games: int
     loss_rate: float
     interval: Interval
-    chance: float  # the loss rate of a bot that is as good as its opponents
+    chance: float
     first_rate: float
     first_interval: Interval
-    mean_place: float  # from 1
+    mean_place: float
     place_interval: Interval
-    stopped: int  # games that `max_moves` ended
+    stopped: int
     bot: str
-    against: tuple[str, ...]  # clockwise from the bot
+    against: tuple[str, ...]
     rules: Rules
     seed: int
+    shuffle: bool = False
+    temperature: float | None = None
+    against_temperatures: dict[str, float] = field(default_factory=dict, hash=False)
+    _losses: bytes = field(default=b"", repr=False)  # a byte for each deal of each run
+    _runs: int = field(default=1, repr=False)
+
+    @property
+    def per_deal(self) -> Array:
+        """int64, `(deals,)`: the games that the bot lost of each deal, in the seed's order."""
+        return np.asarray(
+            np.frombuffer(self._losses, np.uint8).reshape(self._runs, -1).sum(0, np.int64)
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, ready for `json.dumps`."""
         plain = {key: list(v) if isinstance(v, tuple) else v for key, v in vars(self).items()}
+        del plain["_losses"], plain["_runs"]
         return plain | {"rules": self.rules.to_dict()}
 
     def __str__(self) -> str:
@@ -50,33 +83,37 @@ class Evaluation:
         lost = with_interval(self.loss_rate, self.interval, ".2%")
         first = with_interval(self.first_rate, self.first_interval, ".2%")
         place = with_interval(self.mean_place, self.place_interval, ".3f")
+        play = describe_play([(self.bot, self.temperature), *self.against_temperatures.items()])
         return (
-            f"{self.bot} against {describe_opponents(self.against)}\n"
+            f"{self.bot} against {describe_opponents(self.against, self.shuffle)}\n"
             f"{describe_rules(self.rules)}; {self.games:,} games, seed {self.seed}\n"
             f"  lost        {lost}; chance is {self.chance:.2%}\n"
             f"  first away  {first}\n"
             f"  mean place  {place}; chance is {middle:g}\n"
             f"  stopped     {self.stopped:,}"
-        )
+        ) + f"\n  moves       {play}" * bool(play)
 
 
 class Tally:
-    """What a match has shown so far, in constant memory."""
+    """What a match has shown so far."""
 
     def __init__(self, match: Match) -> None:
         self.match = match
         self._players = match.schedule.rules.players
         self.lost, self.first, self.place = (Totals(self._players) for _ in range(3))
+        self._losses = bytearray()
 
     def play(self, deals: range, advanced: Progress, finished: Keep | None = None) -> Array:
         """`Match.play`, with the places counted."""
         places = self.match.play(deals, advanced, finished)
         self.lost.add(places == self._players)
+        self._losses += (places == self._players).sum(axis=1, dtype=np.uint8).tobytes()
         self.first.add(places == 1)
         self.place.add(places)
         return places
 
     def result(self) -> Evaluation:
+        bot, opponents = self.match.bot, self.match.opponents
         return Evaluation(
             games=self.lost.games,
             loss_rate=self.lost.mean,
@@ -87,10 +124,16 @@ class Tally:
             mean_place=self.place.mean,
             place_interval=self.place.interval(1, self._players),
             stopped=self.match.stopped,
-            bot=self.match.names[0],
-            against=tuple(self.match.names[1:]),
+            bot=bot.name,
+            against=opponents.names,
             rules=self.match.schedule.rules,
             seed=self.match.schedule.seed,
+            shuffle=opponents.shuffle,
+            temperature=bot._temperature,
+            against_temperatures={
+                one.name: one._temperature for one in opponents.bots if one._temperature is not None
+            },
+            _losses=bytes(self._losses),
         )
 
 
@@ -101,24 +144,34 @@ def evaluate(
     games: int = 10_000,
     seed: int | None = 0,
     *,
+    shuffle: bool = False,
     record: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     progress: bool = True,
 ) -> Evaluation:
-    """Seat one `bot` against copies of `against`, or against a list, clockwise from the bot.
+    """How often one bot loses. Each deal is played once with the bot in each seat.
 
-    Each is a spec, a bot, a callable `view -> move`, or an object with `choose` or `choose_batch`.
-    Every deal is played from every seat, so `games` is rounded up to a multiple of the players.
-    A seed gives the same result every time; `None` picks one, which the result names.
+    Args:
+        bot: A spec, a bot, a callable from a view to a move, or an object with `choose` or
+            `choose_batch`.
+        against: The same, for all other seats; or a pool, `{bot: weight}`, from which each seat is
+            drawn for each deal; or a list of either, clockwise from the bot.
+        rules: A `Rules`, a preset's name or a dict. The default is `getaway`.
+        games: Rounded up to a multiple of the players.
+        seed: Gives the same result every time. `None` picks one, which the result names.
+        shuffle: Seat a list of opponents in a fresh order for each deal.
+        record: A file to write the games to, as JSON Lines.
+        overwrite: Allow `record` to replace a file.
+        progress: Allow a bar on standard error, if that is a terminal.
 
-    `record` is a file to write the games to, as JSON Lines. One that exists is replaced only with
-    `overwrite`. `progress` allows a bar on standard error, if that is a terminal.
+    Example:
+        >>> evaluate("counter", against="counter", games=100).loss_rate
+        0.25
     """
     schedule = Schedule.of(rules, games, seed)
     with contextlib.ExitStack() as stack:
-        match = Match(
-            opened(bot, stack), opened_opponents(against, schedule.rules, stack), schedule
-        )
+        measured = opened(bot, stack)
+        match = Match(measured, Opponents.open(against, schedule.rules, shuffle, stack), schedule)
         keep = None if record is None else stack.enter_context(recorder(match, record, overwrite))
         advanced, tally = progress_bar(schedule.games, progress, stack), Tally(match)
         for deals in schedule.blocks():

@@ -12,7 +12,8 @@ import numpy as np
 from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._evaluation import charts
 from bhabhi_env._evaluation.evaluate import Evaluation, Tally
-from bhabhi_env._evaluation.match import Match, Schedule, opened, progress_bar
+from bhabhi_env._evaluation.match import Match, Schedule, progress_bar
+from bhabhi_env._evaluation.opponents import opened
 from bhabhi_env._evaluation.ratings import CrossTable
 from bhabhi_env._evaluation.statistics import Interval
 from bhabhi_env._game.rules import Rules, RulesLike
@@ -20,18 +21,34 @@ from bhabhi_env._specs.loading import BotLike
 
 
 class Rating(NamedTuple):
+    """One bot's strength in a `Ladder`.
+
+    Attributes:
+        rating: On Elo's scale, where the ladder's mean is 0.
+        interval: Its 95% interval.
+    """
+
     rating: float
-    interval: Interval  # 95%
+    interval: Interval
 
 
 @dataclass(frozen=True)
 class Ladder:
-    """The result of `ladder`."""
+    """The result of `ladder`.
 
-    ratings: Mapping[str, Rating]  # by name, the best first
-    table: Mapping[tuple[str, str], Evaluation]  # one of the first against copies of the second
-    misfit: float  # the widest gap between a loss rate and what the ratings predict
-    games: int  # for each entry of `table`
+    Attributes:
+        ratings: By name, the best first.
+        table: For each `(bot, opponent)`, one of the first against copies of the second.
+        misfit: The widest gap between a loss rate and what the ratings predict.
+        games: The games played for each entry of `table`.
+        rules: What they were played by.
+        seed: The seed of the deals.
+    """
+
+    ratings: Mapping[str, Rating]
+    table: Mapping[tuple[str, str], Evaluation]
+    misfit: float
+    games: int
     rules: Rules
     seed: int
 
@@ -48,7 +65,12 @@ class Ladder:
         return vars(self) | {"ratings": ratings, "table": table, "rules": self.rules.to_dict()}
 
     def plot(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Draw the ratings and the cross table to a .png, .svg or .pdf. Needs the `plot` extra."""
+        """Draw the ratings and the cross table. Needs the `plot` extra.
+
+        Args:
+            path: A `.png`, `.svg` or `.pdf` file.
+            overwrite: Allow it to replace a file.
+        """
         charts.save_plot(self, path, overwrite)
 
     def __str__(self) -> str:
@@ -65,8 +87,16 @@ def ladder(
 ) -> Ladder:
     """Evaluate each bot against copies of each other one, on the same deals, and rate them.
 
-    `bots` is a list, or a dict from the names to show. Each pair plays `games` games each way
-    round, exactly as in `evaluate`.
+    Args:
+        bots: A list of what `evaluate` takes as a bot, or a dict from the names to show.
+        rules: As in `evaluate`.
+        games: For each pair, each way round.
+        seed: As in `evaluate`.
+        progress: As in `evaluate`.
+
+    Example:
+        >>> list(ladder(["random", "counter"], games=100).ratings)
+        ['counter', 'random']
     """
     schedule = Schedule.of(rules, games, seed)
     players = schedule.rules.players

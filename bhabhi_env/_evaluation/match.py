@@ -1,7 +1,6 @@
 """Playing one bot against others on a seed's deals, each deal from every seat."""
 
 import contextlib
-import os
 import secrets
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -10,15 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._base.errors import BhabhiError, whole_number
+from bhabhi_env._base.errors import whole_number
 from bhabhi_env._bots.arena import IDLE, Arena
 from bhabhi_env._bots.base import Bot
+from bhabhi_env._evaluation.opponents import Opponents
 from bhabhi_env._game.packing import random_states
 from bhabhi_env._game.rules import Rules, RulesLike, as_rules
-from bhabhi_env._specs.loading import BotLike, load_bot
 
 # Streams of a seed that nothing else uses, so that no training run has met these deals.
-_DEALS, _SCRIPT_DICE, _BOT_SEEDS = (0xE7A1 << 48 | stream for stream in range(3))
+_DEALS, _SCRIPT_DICE, _BOT_SEEDS, _SEATING = (0xE7A1 << 48 | stream for stream in range(4))
 
 _BLOCK = 2048  # deals in memory at a time
 _SLOW_BLOCK = 32  # for bots that gain nothing from a batch, so that progress shows
@@ -68,20 +67,19 @@ Keep = Callable[[Played], object]
 
 
 class Match:
-    """`bot` against `opponents`, who sit clockwise from it.
+    """`bot` against `opponents`, who sit clockwise from it, in the same order all through a deal.
 
     The seats of one deal are played one after another, so no batch holds two hands of a deal.
     The bot is never asked about an opponent's position in the same call as its own, even if both
     are one object.
     """
 
-    def __init__(self, bot: Bot, opponents: Sequence[Bot], schedule: Schedule) -> None:
-        self.schedule = schedule
-        self.names = [player.name for player in (bot, *opponents)]
+    def __init__(self, bot: Bot, opponents: Opponents | Sequence[Bot], schedule: Schedule) -> None:
+        if not isinstance(opponents, Opponents):
+            opponents = Opponents([[(opponent, 1.0)] for opponent in opponents])
+        self.bot, self.opponents, self.schedule = bot, opponents, schedule
         self.stopped = 0
-        distinct = {id(opponent): opponent for opponent in opponents}
-        self._clockwise = [0, *(1 + list(distinct).index(id(other)) for other in opponents)]
-        players = [bot, *distinct.values()]
+        players = [bot, *opponents.bots]
         seeds = schedule.states(_BOT_SEEDS, 0, len(players)).tolist()
         self._bots = [player._reseeded(seed) for player, seed in zip(players, seeds, strict=True)]
         rows = _BLOCK if all(bot._gains_from_batches() for bot in self._bots) else _SLOW_BLOCK
@@ -93,14 +91,17 @@ class Match:
         return np.concatenate([self._from_every_seat(part, advanced, finished) for part in pieces])
 
     def _from_every_seat(self, deals: range, advanced: Progress, finished: Keep | None) -> Array:
-        schedule, size, players = self.schedule, len(deals), len(self.names)
+        schedule, size, players = self.schedule, len(deals), self.schedule.rules.players
         arena = Arena([schedule.rules] * size, self._bots, schedule.seed)
         shuffles = schedule.states(_DEALS, deals.start, size)
         dice = schedule.states(_SCRIPT_DICE, deals.start * players, size * players)
+        bits = schedule.states(_SEATING, deals.start * 2 * players, size * 2 * players)
+        uniform = (bits >> 11).reshape(size, players, 2) / 2**53
+        clockwise = np.pad(1 + self.opponents.draw(uniform[:, 1:]), ((0, 0), (1, 0)))
         places = np.empty((size, players), np.int64)
         for seat in range(players):
             arena.state["rng"][:, 0], arena.state["bot_rng"][:, 0] = shuffles, dice[seat::players]
-            arena.start(arena.rows, np.tile(np.roll(self._clockwise, seat), (size, 1)))
+            arena.start(arena.rows, np.roll(clockwise, seat, axis=1))
             hands = arena.state["hands"][:, :players].copy()
             _play_out(arena, advanced)
             places[:, seat] = arena.results(arena.rows)[0][:, seat]
@@ -108,26 +109,6 @@ class Match:
             if finished:
                 finished(Played(deals, seat, hands, arena))
         return places
-
-
-def opened(spec: BotLike, stack: contextlib.ExitStack) -> Bot:
-    """The bot for `spec`. `stack` closes one that is loaded here, and never the caller's own."""
-    bot = load_bot(spec)
-    return stack.enter_context(bot) if isinstance(spec, str | os.PathLike) else bot
-
-
-def opened_opponents(against: BotLike, rules: Rules, stack: contextlib.ExitStack) -> list[Bot]:
-    """A bot for each other seat, from one entry or a list. A repeated entry is loaded once."""
-    seats = rules.players - 1
-    listed = against if isinstance(against, list | tuple) else [against] * seats
-    if len(listed) != seats:
-        raise BhabhiError(
-            f"a table of {rules.players} takes one opponent for all other seats, or a list of "
-            f"{seats}, clockwise from the bot; this list has {len(listed)}"
-        )
-    keys = [spec if isinstance(spec, str | os.PathLike) else id(spec) for spec in listed]
-    bots = {key: opened(spec, stack) for key, spec in dict(zip(keys, listed, strict=True)).items()}
-    return [bots[key] for key in keys]
 
 
 def progress_bar(games: int, wanted: bool, stack: contextlib.ExitStack) -> Progress:

@@ -21,7 +21,7 @@ def recorder(match: Match, name: str | os.PathLike[str], overwrite: bool) -> Ite
 
     def keep(played: Played) -> None:
         by_seat.append(list(_lines(match, played)))
-        if len(by_seat) == len(match.names):
+        if len(by_seat) == match.schedule.rules.players:
             file.writelines(line for deal in zip(*by_seat, strict=True) for line in deal)
             by_seat.clear()
 
@@ -32,14 +32,15 @@ def recorder(match: Match, name: str | os.PathLike[str], overwrite: bool) -> Ite
 
 def _lines(match: Match, played: Played) -> Iterator[bytes]:
     blank = GameRecord(match.schedule.rules, [], None, []).to_json()
-    seats = match.names[-played.seat :] + match.names[: -played.seat]
-    meta = {"seats": seats, "bot_seat": played.seat, "seed": match.schedule.seed}
+    meta = {"bot_seat": played.seat, "seed": match.schedule.seed}
+    names = [bot.name for bot in played.arena.bots]
     lengths = played.arena.state["public"]["moves"].tolist()
     for row, deal in enumerate(played.deals):
         moves = played.arena.history[row, : lengths[row], 1].tolist()
+        seats = [names[index] for index in played.arena.seating[row].tolist()]
         record = blank | {
             "hands": [[_TEXTS[card] for card in pile_cards(pile)] for pile in played.hands[row]],
             "moves": [_TEXTS[move] for move in moves],
-            "meta": meta | {"deal": deal},
+            "meta": {"seats": seats} | meta | {"deal": deal},
         }
         yield json.dumps(record, separators=(",", ":")).encode() + b"\n"

@@ -16,6 +16,7 @@ Z = NormalDist().inv_cdf(0.975)
 PRIOR_DEALS = 4
 # Wilson's bound is too bold after very few events. These are Poisson's one-sided 95% bounds.
 _FEW_EVENTS = {0: 0.0, 1: 0.0513, 2: 0.355, 3: 0.818}
+_FEW_DEGREES = {1: 12.706, 2: 4.303, 3: 3.182}  # Student's 97.5th percentile
 
 
 @dataclass
@@ -72,6 +73,8 @@ class Totals:
 
 def critical_t(degrees: int) -> float:
     """Student's 97.5th percentile, by Fisher's expansion: within 0.1% from 4 degrees on."""
+    if degrees in _FEW_DEGREES:
+        return _FEW_DEGREES[degrees]
     terms = (
         Z,
         (Z**3 + Z) / 4,

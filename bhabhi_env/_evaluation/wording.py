@@ -1,7 +1,7 @@
 """The phrases that reports share."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from bhabhi_env._evaluation.statistics import Interval
 from bhabhi_env._game.rules import Rules
@@ -15,9 +15,28 @@ def describe_rules(rules: Rules) -> str:
     return ", ".join(head + changes)
 
 
-def describe_opponents(names: Sequence[str]) -> str:
-    alike = len(names) > 1 and len(set(names)) == 1
-    return f"{len(names)} x {names[0]}" if alike else ", ".join(names)
+def describe_opponents(names: Sequence[str], shuffled: bool) -> str:
+    if len(names) > 1 and len(set(names)) == 1:
+        return f"{len(names)} x {names[0]}"
+    return ", ".join(names) + " in any order" * (shuffled and len(names) > 1)
+
+
+def describe_play(temperatures: Iterable[tuple[str, float | None]]) -> str:
+    """How each network among some named bots chose its moves. Empty if there is none."""
+    ways: dict[float, dict[str, None]] = {}
+    for name, temperature in temperatures:
+        if temperature is not None:
+            ways.setdefault(temperature, {})[name] = None
+    phrases = [
+        (
+            f"drawn at temperature {temperature:g}"
+            if temperature
+            else "the likeliest (temperature 0)"
+        )
+        + f" for {', '.join(names)}" * (len(ways) > 1)
+        for temperature, names in ways.items()
+    ]
+    return "; ".join(phrases)
 
 
 def with_interval(value: float, interval: Interval, form: str) -> str:

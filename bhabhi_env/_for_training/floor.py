@@ -164,6 +164,13 @@ class _Seats(Arena):
         self._kinds, self._table, self._missing = tables, seated["table"], seated["missing"]
         self._moves = self.state["public"]["moves"]
         self._whole = np.zeros(self.size, np.int64)
+        self._seeds, self._asked_in = seated["seeds"], seated["seeds"].copy()
+
+    def ask_bots(self) -> bool:
+        if any(bot._remembers for bot in self.bots):  # kernels deal here: new seeds are a new game
+            self.forget(np.flatnonzero((self._seeds != self._asked_in).any(axis=1)))
+            self._asked_in[:] = self._seeds
+        return super().ask_bots()
 
     def turns(self, rows: Array, seats: Array | None = None) -> Turns:
         return self._turns(rows, self._whole)

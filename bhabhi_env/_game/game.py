@@ -7,7 +7,10 @@ from typing import Any
 import numpy as np
 
 from bhabhi_env import cards
+from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import BhabhiError, IllegalMove, whole_number
+from bhabhi_env._base.guard import Guard
+from bhabhi_env._game.origins import Past
 from bhabhi_env._game.packing import (
     as_pile,
     members,
@@ -18,17 +21,35 @@ from bhabhi_env._game.packing import (
 )
 from bhabhi_env._game.record import GameRecord, Hands, checked_hands
 from bhabhi_env._game.rules import Rules, RulesLike, as_rules
+from bhabhi_env._game.sampling import sampled
 from bhabhi_env._game.view import View
-from bhabhi_env._kernels import engine, public, state
+from bhabhi_env._kernels import engine, public, sampling, state
+
+_OTHER_DRAWS = 6  # the stream of a seed that `copy` uses
 
 
 class Game:
     """A game of Bhabhi, with every hand. Give bots a `view`, never the game.
 
-    It starts from a fresh deal, or from `hands`. Without `leader` those must be the whole deck,
-    and the ace of spades opens. With it the game starts between tricks: cards in no hand are
-    discards, and empty seats have got away, the lower seat first.
+    Threads may share a game: their moves are made one after another.
+
+    Args:
+        rules: A `Rules`, a preset's name or a dict of options. The default is `getaway`.
+        seed: Fixes the deal and any draws.
+        hands: Each seat's cards, as numbers or text, in place of a fresh deal. Without `leader`
+            they must be the whole deck, and the holder of the ace of spades opens.
+        leader: The seat to lead, in a game that starts between tricks. Cards in no hand are then
+            discards, and empty seats have got away, the lower seat first.
+
+    Example:
+        >>> game = Game(Rules(3), hands=[["9H"], ["4H", "2C"], ["KS", "3C"]], leader=0)
+        >>> game.play("9H")
+        >>> game.to_move
+        1
     """
+
+    # Of a game sampled from a request: whether that left anything out, and whose counts.
+    _partial, _untold = False, 0
 
     def __init__(
         self,
@@ -49,13 +70,49 @@ class Game:
             engine.deal_one(self._state)
         else:
             raise BhabhiError("a leader needs hands: after a deal, the ace of spades opens")
-        self._dealt = self._state["hands"][0, : self._rules.players].copy()
+        self._guard = Guard()
+        self._dealt: Array | None = self._state["hands"][0, : self._rules.players].copy()
         self._leader = None if leader is None else int(leader)
         self._history = bytearray()  # seat, move, seat, move, ...
         self._seat, self._legal = engine.status_one(self._state)
 
+    @classmethod
+    def sample(cls, view: View, seed: int | None = None, weights: Any = None) -> "Game":
+        """A playable game in the position of `view`, with the hidden cards dealt to fit it.
+
+        Its `view(view.seat)` equals `view`. What a snapshot left out stays out of all its views.
+
+        Args:
+            view: Any seat's view, at any point of a trick.
+            seed: Fixes the hidden cards and the draws to come.
+            weights: `(52, players)`. A deal is as likely as the product of `weights[card, seat]`
+                over the unseen cards, so a 0 keeps a card from a seat. Without weights, all deals
+                that fit are equally likely.
+
+        Raises:
+            BhabhiError: No deal fits the view, or the weights are not valid.
+
+        Example:
+            >>> view = Game(seed=0).view(2)
+            >>> Game.sample(view, seed=1).view(2) == view
+            True
+        """
+        states = sampled(view, 1, seed, weights)
+        return cls._of(view.rules, states, view._history, sampling.untold_counts(view._sight))
+
+    @classmethod
+    def _of(cls, rules: Rules, states: Array, history: bytes, untold: int) -> "Game":
+        """The game that owns one `GAME` record. How it began is not known yet."""
+        game = cls.__new__(cls)
+        game._rules, game._state, game._history = rules, states, bytearray(history)
+        game._dealt, game._leader, game._guard = None, None, Guard()
+        game._seat, game._legal = engine.status_one(states)
+        game._partial, game._untold = bool(untold or sampling.lacks_parts(states)), untold
+        return game
+
     @property
     def rules(self) -> Rules:
+        """The rules that it is played by."""
         return self._rules
 
     @property
@@ -65,6 +122,7 @@ class Game:
 
     @property
     def over(self) -> bool:
+        """Whether the game has ended."""
         return self._seat == state.NOBODY
 
     @property
@@ -86,42 +144,98 @@ class Game:
         return list(rewards.tolist())
 
     def legal_moves(self) -> list[int]:
+        """The moves open to the seat to move, sorted. There are none at the end."""
         return members(self._legal)
 
     def hand(self, seat: int) -> list[int]:
+        """The cards that a seat holds, sorted.
+
+        Args:
+            seat: From 0.
+        """
         return pile_cards(self._state["hands"][0, self._checked_seat(seat)])
 
     def view(self, seat: int) -> View:
-        """All that `seat` may know."""
-        sight = np.empty(1, state.SIGHT)
-        engine.look_one(self._state, 0, self._checked_seat(seat), sight)
-        return View(self._rules, sight, bytes(self._history))
+        """All that a seat may know.
+
+        Args:
+            seat: From 0. It need not be the one to move.
+        """
+        sight, seat = np.empty(1, state.SIGHT), self._checked_seat(seat)
+        with self._guard:
+            if not self._partial:
+                engine.look_one(self._state, 0, seat, sight)
+                return View(self._rules, sight, bytes(self._history))
+            sampling.look_as_sent(self._state, np.array([seat]), np.array([self._untold]), sight)
+            return View(self._rules, sight, bytes(self._history[: 2 * sight["public"]["moves"][0]]))
 
     def play(self, move: int | str) -> None:
-        """Make a move, or raise `IllegalMove` and change nothing."""
+        """Make a move for the seat to move, and any draw that it causes.
+
+        Args:
+            move: A number from 0 to 52, or text such as `"TH"` or `"take"`.
+
+        Raises:
+            IllegalMove: The rules do not allow it. Nothing has changed.
+        """
         self._play(move, engine.AT_RANDOM)
 
-    def copy(self) -> "Game":
-        """An independent game in the same position, with the same draws to come."""
-        return copy.copy(self)
+    def copy(self, seed: int | None = None) -> "Game":
+        """An independent game in the same position.
+
+        Args:
+            seed: Gives it other draws to come. Without one, it has the same as this game.
+        """
+        with self._guard:
+            game = copy.copy(self)
+        if seed is not None:
+            game._state["rng"] = random_states(seed, 1, _OTHER_DRAWS)
+        return game
 
     def record(self) -> dict[str, Any]:
-        """The game so far, ready for `json.dumps` and `Game.replay`."""
-        hands = [pile_cards(pile) for pile in self._dealt]
-        moves = list(self._history[1::2])
-        return GameRecord(self._rules, hands, self._leader, moves, self._drawn).to_json()
+        """The game so far, ready for `json.dumps` and `Game.replay`.
+
+        Raises:
+            BhabhiError: The game was sampled, and no deal is known to lead to its position.
+        """
+        with self._guard:
+            moves = list(self._history[1::2])
+            return GameRecord(
+                self._rules, self._start(), self._leader, moves, self._drawn
+            ).to_json()
+
+    def _start(self) -> list[list[int]]:
+        if self._dealt is not None:
+            return [pile_cards(pile) for pile in self._dealt]
+        past = Past(self._state, bytes(self._history))
+        if not past.was_dealt:
+            raise BhabhiError(
+                "this game has no record: it was sampled from a snapshot, or from a game that did "
+                "not begin with an ordinary deal"
+            )
+        if (hands := past.some_deal()) is None:
+            raise BhabhiError(
+                "this sampled game has no record: its hands fit the view, which forgets some voids "
+                "when a hand is taken, but no deal leads to them"
+            )
+        return hands
 
     @classmethod
-    def replay(cls, record: Mapping[str, Any]) -> "Game":
-        """The game at the end of a record's moves."""
-        *_, game = cls._positions(record)
+    def replay(cls, record: Mapping[str, Any], seed: int | None = None) -> "Game":
+        """The game at the end of a record's moves.
+
+        Args:
+            record: What `record` gave, or one of `read_records`.
+            seed: Fixes the draws after the record's end. The default is 0.
+        """
+        *_, game = cls._positions(record, 0 if seed is None else seed)
         return game
 
     @classmethod
-    def _positions(cls, record: Mapping[str, Any]) -> Iterator["Game"]:
+    def _positions(cls, record: Mapping[str, Any], seed: int = 0) -> Iterator["Game"]:
         """One game object, yielded at the start and again after each of the record's moves."""
         parsed = GameRecord.from_json(record)
-        game = cls(parsed.rules, 0, parsed.hands, parsed.leader)
+        game = cls(parsed.rules, seed, parsed.hands, parsed.leader)
         yield game
         following = [*parsed.moves[1:], parsed.drawn]
         for index, (move, after) in enumerate(zip(parsed.moves, following, strict=False)):
@@ -148,11 +262,12 @@ class Game:
                 move = cards.parse(move)
             except BhabhiError as error:
                 raise IllegalMove(str(error)) from None
-        seat = self._seat
-        if not self._legal >> move & 1:
-            raise IllegalMove(why_illegal(self._public, self.hand(max(seat, 0)), move))
-        self._seat, self._legal = engine.play_one(self._state, move, drawn)
-        self._history.extend((seat, move))
+        with self._guard:
+            seat = self._seat
+            if not self._legal >> move & 1:
+                raise IllegalMove(why_illegal(self._public, self.hand(max(seat, 0)), move))
+            self._seat, self._legal = engine.play_one(self._state, move, drawn)
+            self._history.extend((seat, move))
 
     @property
     def _public(self) -> state.Record:
@@ -172,7 +287,7 @@ class Game:
         # Serves `copy` and `pickle`. Numba finds its kernels faster for the very same dtype object.
         vars(self).update(values)
         self._state = self._state.view(state.GAME).copy()
-        self._history = self._history.copy()
+        self._history, self._guard = self._history.copy(), Guard()
 
     def __repr__(self) -> str:
         status = f"places {self.places}" if self.over else f"seat {self._seat} to move"

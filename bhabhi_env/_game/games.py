@@ -7,35 +7,42 @@ import numpy as np
 
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import BhabhiError, IllegalMove
+from bhabhi_env._base.guard import own_arrays
 from bhabhi_env._game.packing import pack_rules, pile_cards, random_states, why_illegal
 from bhabhi_env._game.rules import Rules
 from bhabhi_env._game.turns import Turns
 from bhabhi_env._game.view import View
-from bhabhi_env._kernels import many, state
+from bhabhi_env._kernels import layout, many, state
 from bhabhi_env._kernels.bits import MOVES
 
 _MAX_HISTORY_BYTES = 8 << 30
+_MAX_BYTES = 32 << 30
+_BYTES_A_GAME = state.GAME.itemsize + state.SIGHT.itemsize + layout.SIZE + MOVES
 
 
 class Games:
     """One game for each entry of `tables`. `rows` is always an int64 array of their indices."""
 
-    def __init__(self, tables: Sequence[Rules], seed: int | None) -> None:
+    def __init__(
+        self, tables: Sequence[Rules], seed: int | None, states: Array | None = None
+    ) -> None:
+        """`states` are `GAME` records to take over, with the generators that they have."""
         self.tables = list(tables)
         self.size = len(tables)
-        self.players = max(rules.players for rules in tables)
+        kinds = dict(zip(map(id, tables), tables, strict=True))  # rules are slow to hash
+        self.players = max(rules.players for rules in kinds.values())
+        longest = max(rules.max_moves for rules in kinds.values())
+        check_room(self.size, longest)
         self.rows = np.arange(self.size, dtype=np.int64)
-        longest = max(rules.max_moves for rules in tables)
-        if 2 * self.size * longest > _MAX_HISTORY_BYTES:
-            raise BhabhiError(
-                f"the histories of {self.size:,} games of max_moves={longest:,} need over 8 GB: "
-                "use fewer games or a lower max_moves"
-            )
         self.history = np.full((self.size, longest, 2), -1, np.int8)
+        if states is not None:
+            self.state = states
+            return
         self.state = np.zeros(self.size, state.GAME)
-        kinds = {rules: index for index, rules in enumerate(dict.fromkeys(tables))}
-        packed = np.array([pack_rules(rules) for rules in kinds], state.RULES)
-        self.state["public"]["rules"] = packed[[kinds[rules] for rules in tables]]
+        packed = np.array([pack_rules(rules) for rules in kinds.values()], state.RULES)
+        indices = {key: index for index, key in enumerate(kinds)}
+        rows = [indices[id(rules)] for rules in tables] if len(kinds) > 1 else [0]
+        self.state["public"]["rules"] = packed[rows]
         self.seed(seed)
 
     def seed(self, seed: int | None) -> None:
@@ -72,8 +79,26 @@ class Games:
         return why_illegal(public, pile_cards(self.state["hands"][row, public["to_move"]]), move)
 
     def __setstate__(self, values: dict[str, Any]) -> None:
-        vars(self).update(values)
+        vars(self).update(own_arrays(values))
         self.state = self.state.view(state.GAME)
+
+
+def check_room(size: int, max_moves: int) -> None:
+    """Refuse so many games, by an estimate, before anything is built for them."""
+    if 2 * size * max_moves > _MAX_HISTORY_BYTES:
+        raise BhabhiError(
+            f"the histories of {size:,} games of max_moves={max_moves:,} need over 8 GB: "
+            "use fewer games or a lower max_moves"
+        )
+    if (needed := size * (_BYTES_A_GAME + 2 * max_moves)) > _MAX_BYTES:
+        raise BhabhiError(f"{size:,} games need about {needed >> 30:,} GB: use fewer games")
+
+
+def hand_counts(games: Array) -> Array:
+    """int8, `(len(games), 12, 52)`: how many of each card each seat of some `GAME`s holds."""
+    piles = np.ascontiguousarray(games["hands"], "<i8")[..., None].view(np.uint8)
+    bits = np.unpackbits(piles, axis=-1, bitorder="little").view(np.int8)
+    return np.asarray(bits[:, :, 0, :52] + bits[:, :, 1, :52])
 
 
 def as_actions(actions: Any, size: int) -> Array:

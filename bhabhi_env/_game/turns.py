@@ -14,10 +14,15 @@ from bhabhi_env._kernels.bits import MOVES
 
 
 class Turns:
-    """Many positions, each seen from its seat to move. A `Batch` is one that can also step.
+    """Many positions, each seen from its seat to move. It holds no hidden card.
 
     Evaluation and the environments give a bot only the positions in which it is to move, so
     `size` changes from call to call. Those are copies, which stay as they are while play goes on.
+    `Batch.turns` makes one, and a `Batch` has all of its attributes too.
+
+    Example:
+        >>> Batch(size=8, seed=0).turns([0, 5]).masks.shape
+        (2, 53)
     """
 
     def __init__(self, tables: Sequence[Rules], sights: Array, log: Array, rows: Array) -> None:
@@ -38,6 +43,7 @@ class Turns:
 
     @property
     def size(self) -> int:
+        """The number of positions."""
         return len(self._rows)
 
     def __len__(self) -> int:
@@ -45,13 +51,18 @@ class Turns:
 
     @property
     def rules(self) -> Rules:
-        """The rules of the first position. Where tables differ, use `view(i).rules`."""
+        """The rules of the first position. Where tables differ, see `table_sizes` and `view`."""
         return self._tables[int(self._rows[0])]
 
     @cached_property
     def players(self) -> int:
         """The number of seats at the largest table."""
         return self._largest("players")
+
+    @cached_property
+    def table_sizes(self) -> Array:
+        """`(size,)`: each position's own number of players."""
+        return self._sights["public"]["rules"]["players"].astype(np.int64)
 
     @cached_property
     def observations(self) -> Array:
@@ -82,14 +93,18 @@ class Turns:
         return self._sights["public"]["moves"].astype(np.int64)
 
     def view(self, index: int) -> View:
-        """Position `index` as a `View`."""
+        """One position as a `View`.
+
+        Args:
+            index: Its row. A negative one counts from the end.
+        """
         index = whole_number("the index of a game", index, -self.size, self.size - 1) % self.size
         sight = self._sights[index : index + 1].copy()
         moves = self._log[index, : sight["public"]["moves"][0]]
         return View(self._tables[self._rows[index]], sight, moves.tobytes())
 
     def _largest(self, option: str) -> int:
-        return int(self._sights["public"]["rules"][option].max())
+        return int(self._sights["public"]["rules"][option].max(initial=0))
 
     @cached_property
     def _encoded(self) -> tuple[Array, Array]:

@@ -25,6 +25,13 @@ class View:
     """All that one seat may know, and nothing more. Immutable; get one from `Game.view`.
 
     In a view made from a snapshot, what was not sent is `None`.
+
+    Attributes:
+        rules: The table's rules.
+
+    Example:
+        >>> Game(seed=0).view(1).counts
+        (13, 13, 13, 13)
     """
 
     rules: Rules
@@ -38,21 +45,23 @@ class View:
 
     @cached_property
     def seat(self) -> int:
+        """Whose view this is."""
         return int(self._sight["seat"][0])
 
     @cached_property
     def to_move(self) -> int | None:
-        """`None` once the game is over, and while `hide_ace` hides the opener."""
+        """The seat to move; `None` at the end, and while `hide_ace` hides the opener."""
         seat = int(self._public["to_move"])
         return None if seat == state.NOBODY else seat
 
     @cached_property
     def hand(self) -> tuple[int, ...]:
+        """The seat's own cards, sorted."""
         return tuple(pile_cards(self._sight["hand"][0]))
 
     @cached_property
     def legal_moves(self) -> tuple[int, ...]:
-        """Empty off turn."""
+        """The moves that it may make, sorted. There are none off turn."""
         return tuple(members(engine.moves_in_sight_one(self._sight) & self._allowed))
 
     @cached_property
@@ -76,6 +85,7 @@ class View:
 
     @cached_property
     def discards(self) -> tuple[int, ...] | None:
+        """The cards that are out of play, sorted."""
         if self._lacks(state.NO_DISCARDS):
             return None
         return tuple(pile_cards(self._public["discards"]))

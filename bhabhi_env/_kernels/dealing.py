@@ -1,108 +1,203 @@
-"""Deals that fit a sight.
+"""Giving out cards at random, under limits.
 
-Each unseen card goes to a *holder*: a seat, or the discards that a snapshot did not list. One
-fitting deal is found as a matching, and a Metropolis chain walks on from it, so that a deal comes
-up in proportion to the product of its cards' weights and none is ever rejected.
+A `PUZZLE` has cards, each of which may go to some *holders*, and each holder must get from `least`
+to `most`. A deal should come up in proportion to the product of its cards' weights.
+
+Where they can be, deals are drawn by rejection, which is exact. Otherwise one is found as a
+matching, and a Metropolis chain walks on from it.
 """
 
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._kernels.bits import (
-    ACE_OF_SPADES,
-    DECK,
-    add,
-    add_pile,
-    below,
-    count,
-    random_bits,
-    uniform,
-)
+from bhabhi_env._kernels.bits import below, lowest, mix, random_bits, uniform
 from bhabhi_env._kernels.jit import allocating_kernel, inner_kernel, kernel
-from bhabhi_env._kernels.state import HIDDEN, NO_DISCARDS, NOBODY, SEATS, Record
+from bhabhi_env._kernels.state import SEATS, Record
 
-UNLISTED = SEATS  # the holder of discards that the sight does not list
 HOLDERS = SEATS + 1
-STEPS = 8  # of the chain between two deals, for each unseen card
-WARM_UP = 10  # deals' worth of steps before the first
+TRIES = 256  # rejections in a row, after which the chain takes over
+STEPS = 8  # of the chain between two deals, for each card
+WARM_UP = 3_200  # steps before the first deal: few cards under tight voids need as many as a deck
 
 PUZZLE = np.dtype(
     [
-        ("unseen", "i8"),
-        ("ace_seat", "i8"),  # gets an unseen ace of spades that is not among `cards`; or NOBODY
+        ("size", "i8"),  # the number of cards
+        ("weighted", "i8"),  # whether weights differ in a way that matters under exact counts
         ("cards", "i8", (104,)),
-        ("holder", "i8", (104,)),  # of each of `cards`, or -1
-        ("held", "i8", (HOLDERS,)),
+        ("allowed", "i8", (104,)),  # a bit for each holder that the card may go to
+        ("weights", "f4", (104, HOLDERS)),  # 0 exactly where it may not
         ("least", "i8", (HOLDERS,)),
         ("most", "i8", (HOLDERS,)),
-        ("voids", "i8", (HOLDERS,)),
+        # The rest is set by `first_deal`.
+        ("holder", "i8", (104,)),  # of each card
+        ("held", "i8", (HOLDERS,)),
+        ("loose", "i8"),  # whether some holder's number of cards is open
+        ("walking", "i8"),  # whether the chain has taken over
+        ("order", "i8", (HOLDERS,)),  # the holders, the one with the fewest choices first
+        ("widest", "i8", (HOLDERS,)),  # the most choices that can be left at each one's turn
+        ("pool", "i8", (104,)),
     ],
     align=True,
 )
 
 
 @allocating_kernel
-def fit(sight: Record, puzzle: Record) -> bool:
-    """Fill a zeroed `puzzle` with one deal that fits. False if there is none."""
-    if not _list_unseen(sight, puzzle) or not _set_limits(sight, puzzle):
+def first_deal(puzzle: Record, rng: Array) -> bool:
+    """Fill in `holder`. False if no deal fits."""
+    puzzle.loose = False
+    for holder in range(HOLDERS):
+        puzzle.loose |= puzzle.least[holder] < puzzle.most[holder]
+    if not puzzle.loose and not _plan(puzzle):
         return False
+    drawn = _draw(puzzle, rng)
+    if not drawn and not _match(puzzle):
+        return False
+    puzzle.walking = not drawn or (puzzle.weighted != 0 and not puzzle.loose)
+    if puzzle.walking:
+        _walk(puzzle, rng, WARM_UP + STEPS * puzzle.size)
+    return True
+
+
+@allocating_kernel
+def next_deal(puzzle: Record, rng: Array) -> None:
+    """Another deal of a puzzle that has had its first."""
+    if puzzle.walking:
+        _walk(puzzle, rng, STEPS * puzzle.size)
+    elif not _draw(puzzle, rng):
+        _match(puzzle)
+        puzzle.walking = True
+        _walk(puzzle, rng, WARM_UP + STEPS * puzzle.size)
+
+
+@allocating_kernel
+def assign(allowed: Array, sizes: Array, seed: int, puzzles: Array) -> bool:
+    """Give each card one of its `allowed` holders, `sizes` to each. False if that cannot be.
+
+    The result is the `holder` of `puzzles[0]`, which must come zeroed.
+    """
+    puzzle = puzzles[0]
+    puzzle.size = len(allowed)
+    for holder in range(len(sizes)):
+        puzzle.least[holder] = puzzle.most[holder] = sizes[holder]
+    for index in range(len(allowed)):
+        puzzle.allowed[index] = allowed[index]
+        for holder in range(HOLDERS):
+            puzzle.weights[index, holder] = allowed[index] >> holder & 1
+    return first_deal(puzzle, np.full(1, mix(np.uint64(seed))))
+
+
+@inner_kernel
+def _plan(puzzle: Record) -> bool:
+    """Set `order` and `widest` for `_draw_hands`. False if the counts do not add up."""
+    total = 0
+    for holder in range(HOLDERS):
+        choices = 0
+        for index in range(puzzle.size if puzzle.most[holder] else 0):
+            choices += puzzle.allowed[index] >> holder & 1
+        puzzle.widest[holder], at = choices, holder
+        while at and puzzle.widest[puzzle.order[at - 1]] > choices:
+            puzzle.order[at] = puzzle.order[at - 1]
+            at -= 1
+        puzzle.order[at] = holder
+        total += puzzle.most[holder]
+    earlier = 0
+    for holder in puzzle.order:
+        if not puzzle.most[holder]:
+            continue
+        # Earlier holders take this one's choices, unless they find cards that it may not have.
+        others = finders = taken = avoidable = 0
+        for index in range(puzzle.size):
+            if not puzzle.allowed[index] >> holder & 1 and puzzle.allowed[index] & earlier:
+                others += 1
+                finders |= puzzle.allowed[index]
+        for other in range(HOLDERS):
+            taken += puzzle.most[other] * (earlier >> other & 1)
+            avoidable += puzzle.most[other] * ((earlier & finders) >> other & 1)
+        puzzle.widest[holder] -= taken - min(others, avoidable)
+        earlier |= 1 << holder
+    return bool(total == puzzle.size)
+
+
+@kernel
+def _draw(puzzle: Record, rng: Array) -> bool:
+    for _ in range(TRIES):
+        if _draw_cards(puzzle, rng) if puzzle.loose else _draw_hands(puzzle, rng):
+            return True
+    return False
+
+
+@inner_kernel
+def _draw_hands(puzzle: Record, rng: Array) -> bool:
+    """Each holder draws its cards from those left that it may have.
+
+    A deal that leaves a holder few choices would come up too often, and is kept that much less.
+    """
+    pool, start = puzzle.pool, 0
+    for index in range(puzzle.size):
+        pool[index] = index
+    for holder in puzzle.order:
+        wanted, end = puzzle.most[holder], start
+        puzzle.held[holder] = wanted
+        if not wanted:
+            continue
+        for at in range(start, puzzle.size):
+            index = pool[at]
+            pool[at], pool[end] = pool[end], index
+            end += puzzle.allowed[index] >> holder & 1
+        if end - start < wanted:
+            return False
+        if end - start < puzzle.widest[holder]:
+            keep = 1.0
+            for taken in range(wanted):
+                keep *= (end - start - taken) / (puzzle.widest[holder] - taken)
+            if uniform(rng) >= keep:
+                return False
+        for _ in range(wanted):
+            at = start + below(rng, end - start)
+            pool[at], pool[start] = pool[start], pool[at]
+            puzzle.holder[pool[start]] = holder
+            start += 1
+    return True
+
+
+@inner_kernel
+def _draw_cards(puzzle: Record, rng: Array) -> bool:
+    """Each card draws its holder by weight. The deal is kept if it is within the limits."""
+    for holder in range(HOLDERS):
+        puzzle.held[holder] = 0
+    for index in range(puzzle.size):
+        holders, total = puzzle.allowed[index], 0.0
+        if not holders:
+            return False
+        for holder in range(HOLDERS):
+            total += puzzle.weights[index, holder]
+        left = uniform(rng) * total - puzzle.weights[index, lowest(holders)]
+        while left >= 0 and holders & (holders - 1):
+            holders &= holders - 1
+            left -= puzzle.weights[index, lowest(holders)]
+        puzzle.holder[index] = lowest(holders)
+        puzzle.held[lowest(holders)] += 1
+    within = True
+    for holder in range(HOLDERS):
+        within &= puzzle.least[holder] <= puzzle.held[holder] <= puzzle.most[holder]
+    return within
+
+
+@allocating_kernel
+def _match(puzzle: Record) -> bool:
+    for index in range(puzzle.size):
+        puzzle.holder[index] = -1
+    for holder in range(HOLDERS):
+        puzzle.held[holder] = 0
     for limits in (puzzle.least, puzzle.most):  # a path never takes a holder below what it has
-        for index in range(puzzle.unseen):
+        for index in range(puzzle.size):
             if puzzle.holder[index] < 0:
                 _place(puzzle, index, limits)
-    return bool(puzzle.held.sum() == puzzle.unseen and (puzzle.held >= puzzle.least).all())
-
-
-@inner_kernel
-def _list_unseen(sight: Record, puzzle: Record) -> bool:
-    public = sight.public
-    puzzle.ace_seat = NOBODY
-    for card in range(52):
-        copies = public.rules.decks - count(sight.hand, 1 << card)
-        copies -= count(public.trick, 1 << card) + count(public.discards, 1 << card)
-        for seat in range(public.rules.players):
-            if seat != sight.seat:
-                copies -= count(public.known[seat], 1 << card)
-        if copies < 0:
-            return False
-        if card == ACE_OF_SPADES and copies and _has_openers_ace(sight, public.ace_seat - 1):
-            puzzle.ace_seat, copies = public.ace_seat - 1, copies - 1
-        for _ in range(copies):
-            puzzle.cards[puzzle.unseen], puzzle.holder[puzzle.unseen] = card, -1
-            puzzle.unseen += 1
-    return True
-
-
-@inner_kernel
-def _has_openers_ace(sight: Record, seat: int) -> bool:
-    """Whether it is hidden there. A request may come from an app in which another seat opens."""
-    public = sight.public
-    if seat == NOBODY or seat == sight.seat or public.voids[seat] & 1:
-        return False
-    return bool(public.counts[seat] != count(public.known[seat], DECK))
-
-
-@inner_kernel
-def _set_limits(sight: Record, puzzle: Record) -> bool:
-    public = sight.public
-    waiting, told = public.in_game, True  # a seat that has played may have no card left
-    for position in range(public.played):
-        waiting &= ~(1 << public.trick_seats[position])
-    for seat in range(public.rules.players):
-        if seat == sight.seat or not public.in_game >> seat & 1:
-            continue
-        known = count(public.known[seat], DECK) + (seat == puzzle.ace_seat)
-        puzzle.voids[seat] = public.voids[seat]
-        if public.counts[seat] == HIDDEN:
-            puzzle.least[seat] = known == 0 and waiting >> seat & 1 == 1
-            puzzle.most[seat], told = puzzle.unseen, False
-        elif public.counts[seat] < known:
-            return False
-        else:
-            puzzle.least[seat] = puzzle.most[seat] = public.counts[seat] - known
-    if told or public.missing & NO_DISCARDS:
-        puzzle.most[UNLISTED] = puzzle.unseen
-    return True
+    placed, enough = 0, True
+    for holder in range(HOLDERS):
+        placed += puzzle.held[holder]
+        enough &= puzzle.held[holder] >= puzzle.least[holder]
+    return bool(enough and placed == puzzle.size)
 
 
 @allocating_kernel
@@ -112,7 +207,7 @@ def _place(puzzle: Record, index: int, limits: Array) -> None:
     queue = [index]
     for moving in queue:
         for holder in range(HOLDERS):
-            if gets[holder] >= 0 or puzzle.voids[holder] >> puzzle.cards[moving] // 13 & 1:
+            if gets[holder] >= 0 or not puzzle.allowed[moving] >> holder & 1:
                 continue
             gets[holder] = moving
             if puzzle.held[holder] < limits[holder]:
@@ -121,31 +216,27 @@ def _place(puzzle: Record, index: int, limits: Array) -> None:
                     taken = gets[holder]
                     puzzle.holder[taken], holder = holder, puzzle.holder[taken]
                 return
-            for other in range(puzzle.unseen):
+            for other in range(puzzle.size):
                 if puzzle.holder[other] == holder:
                     queue.append(other)
 
 
 @kernel
-def walk(puzzle: Record, weights: Array, rng: Array, deals: int) -> None:
-    """Shuffle for `deals` deals' worth. `weights[card, holder]` is 0 exactly where it is void."""
-    loose = False
-    for seat in range(SEATS):
-        loose |= puzzle.least[seat] < puzzle.most[seat]
-    for _ in range(deals * STEPS * puzzle.unseen):
+def _walk(puzzle: Record, rng: Array, steps: int) -> None:
+    for _ in range(steps if puzzle.size else 0):
         # Voids can rule out every swap of two cards, but never every ring of up to four.
         dice = int(random_bits(rng) >> np.uint64(1))
-        ring = not loose or dice & 8 == 0
+        ring = not puzzle.loose or dice & 8 == 0
         length = 2 + (dice & 7 > 5) + (dice & 7 > 6) if ring else 1 + max((dice & 7) - 4, 0)
-        _pass_along(puzzle, weights, rng, length, ring)
+        _pass_along(puzzle, rng, length, ring)
 
 
 @inner_kernel
-def _pass_along(puzzle: Record, weights: Array, rng: Array, length: int, ring: bool) -> None:
+def _pass_along(puzzle: Record, rng: Array, length: int, ring: bool) -> None:
     """Propose that each of some cards goes to the holder of the next, and the last to anyone."""
     chosen = 0  # their indices, a byte each
     for _ in range(length):
-        index = below(rng, puzzle.unseen)
+        index = below(rng, puzzle.size)
         for earlier in range(4):
             if chosen >> 8 * earlier & 255 == index + 1:
                 return
@@ -159,9 +250,9 @@ def _pass_along(puzzle: Record, weights: Array, rng: Array, length: int, ring: b
     new, old, holder = 1.0, 1.0, taker
     for link in range(length):
         index = (chosen >> 8 * link & 255) - 1
-        new *= weights[puzzle.cards[index], holder]
+        new *= puzzle.weights[index, holder]
         holder = puzzle.holder[index]
-        old *= weights[puzzle.cards[index], holder]
+        old *= puzzle.weights[index, holder]
     if uniform(rng) * old >= new:
         return
     puzzle.held[giver] -= 1
@@ -169,26 +260,3 @@ def _pass_along(puzzle: Record, weights: Array, rng: Array, length: int, ring: b
     for link in range(length):
         index = (chosen >> 8 * link & 255) - 1
         puzzle.holder[index], taker = taker, puzzle.holder[index]
-
-
-@kernel
-def deal_games(sight: Record, puzzle: Record, weights: Array, rng: Array, games: Array) -> None:
-    """Fill zeroed `games` with fitting deals, each with dice of its own."""
-    for row in range(len(games)):
-        walk(puzzle, weights, rng, 1)
-        game = games[row]
-        game.public = sight.public
-        game.rng[0] = random_bits(rng)
-        add_pile(game.hands[sight.seat], sight.hand)
-        for seat in range(game.public.rules.players):
-            if seat != sight.seat:
-                add_pile(game.hands[seat], sight.public.known[seat])
-        if puzzle.ace_seat != NOBODY:
-            add(game.hands[puzzle.ace_seat], 1 << ACE_OF_SPADES)
-        for index in range(puzzle.unseen):
-            if puzzle.holder[index] == UNLISTED:
-                add(game.public.discards, 1 << puzzle.cards[index])
-            else:
-                add(game.hands[puzzle.holder[index]], 1 << puzzle.cards[index])
-        for seat in range(game.public.rules.players):
-            game.public.counts[seat] = count(game.hands[seat], DECK)

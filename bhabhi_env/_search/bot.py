@@ -50,7 +50,11 @@ class SearchBot(Bot):
         return np.array([self.choose(batch.view(row)) for row in range(batch.size)], np.int64)
 
     def move_values(self, view: View) -> dict[int, float]:
-        """The reward to expect after each legal move."""
+        """The reward to expect after each legal move.
+
+        Args:
+            view: The position, as the seat to move sees it.
+        """
         with self._decision(on_turn(view)) as decision:
             return decision.values()
 

@@ -1,13 +1,16 @@
-"""Sampling the hidden cards of a view."""
+"""The deals of one search: `Batch.sample`'s, weighted by the network's beliefs."""
 
+from collections import Counter
 from typing import Any, cast
 
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
+from bhabhi_env._game.packing import pile_cards
+from bhabhi_env._game.rules import left_out
+from bhabhi_env._game.sampling import NoDealFits, sampled
 from bhabhi_env._game.view import View
-from bhabhi_env._kernels import dealing, features, state
-from bhabhi_env._kernels.dealing import HOLDERS, UNLISTED
+from bhabhi_env._kernels import features
 
 _group_of = cast(Any, features.group_of).py_func  # compiled, it serves only other kernels
 _DOUBT = 0.02  # added to every belief, so that no fitting deal is ruled out
@@ -17,37 +20,36 @@ class Dealer:
     """Deals that fit a view: its known cards, voids and counts."""
 
     def __init__(self, view: View, seed: int, beliefs: Array | None = None) -> None:
-        """`beliefs[card, k]` is the chance that an unseen card is `k` seats after the viewer.
-
-        Without them, and with the counts shown, all fitting deals are equally likely.
-        """
-        self._view = view
-        self._puzzle = np.zeros(1, dealing.PUZZLE)[0]
-        self._rng = np.array([seed], np.uint64)
-        self.fits = dealing.fit(view._sight[0], self._puzzle)
-        self.unseen = int(self._puzzle["unseen"])
-        if self.fits:
-            self._weights = self._weigh(beliefs)
-            dealing.walk(self._puzzle, self._weights, self._rng, dealing.WARM_UP)
+        """`beliefs[card, k]` is the chance that an unseen card is `k` seats after the viewer."""
+        self._view, self._dice = view, np.random.default_rng(seed)
+        self._weights = None if beliefs is None else self._weigh(beliefs)
+        known = [held for seat, held in enumerate(view.known or ()) if seat != view.seat]
+        self._listed = left_out(view.rules) if view.discards is None else view.discards
+        self.unseen = 52 * view.rules.decks - sum(
+            map(len, [view.hand, view.trick, self._listed, *known])
+        )
+        try:
+            self._example: Array | None = sampled(view, 1, seed, None)
+        except NoDealFits:
+            self._example = None
+        self.fits = self._example is not None
 
     def deal(self, count: int) -> Array:
         """`count` games, as `GAME` records. Only for a view that `fits`."""
-        games = np.zeros(count, state.GAME)
-        dealing.deal_games(self._view._sight[0], self._puzzle, self._weights, self._rng, games)
-        return games
+        return sampled(self._view, count, int(self._dice.integers(1 << 63)), self._weights)
 
     def duel(self) -> Array | None:
         """The game itself, as one record, if two seats are left and the view settles both hands."""
-        if not self.fits or len(self._opponents()) != 1:
+        view, game = self._view, self._example
+        if game is None or len(self._opponents()) != 1:
             return None
-        puzzle, (other,) = self._puzzle, self._opponents()
-        possible = int(self._allowed()[puzzle["cards"][: self.unseen], other].sum())
-        certain = (
-            not puzzle["most"][UNLISTED]
-            or not puzzle["most"][other]
-            or possible == puzzle["least"][other]
-        )
-        return self.deal(1) if certain else None
+        (other,) = self._opponents()
+        if view.counts[other] is None:
+            return None if view.discards is None else game
+        hides = view.counts[other] != len(view.known[other] if view.known else ())
+        unlisted = Counter(pile_cards(game["public"]["discards"][0])) - Counter(self._listed)
+        voids = int(view._public["voids"][other])
+        return None if hides and any(~voids >> card // 13 & 1 for card in unlisted) else game
 
     def _opponents(self) -> list[int]:
         """The other seats still in, in order of play."""
@@ -55,19 +57,10 @@ class Dealer:
         seats = [(view.seat + step) % view.rules.players for step in range(1, view.rules.players)]
         return [seat for seat in seats if in_game >> seat & 1]
 
-    def _allowed(self) -> Array:
-        """`(52, HOLDERS)`: 0 where a void keeps a card from a holder, and 1 elsewhere."""
-        return np.asarray(1 - (self._puzzle["voids"] >> np.arange(52)[:, None] // 13 & 1))
-
-    def _weigh(self, beliefs: Array | None) -> Array:
-        seats = self._opponents()
-        weights = np.zeros((52, HOLDERS))
-        weights[:, seats] = 1 / max(len(seats), 1)
-        if beliefs is not None:
-            groups = [_group_of(position, len(seats)) for position in range(len(seats))]
-            places = (np.array(seats) - self._view.seat) % self._view.rules.players
-            weights[:, seats] = beliefs[:, places] + _DOUBT / np.bincount(groups)[groups]
-        # This one matters only with counts hidden: the other hands are then about the size of ours.
-        held = len(seats) * len(self._view.hand)
-        weights[:, UNLISTED] = max(self.unseen / max(held, 1) - 1, 0.1)
-        return np.asarray(weights * self._allowed())
+    def _weigh(self, beliefs: Array) -> Array:
+        seats, players = self._opponents(), self._view.rules.players
+        groups = [_group_of(position, len(seats)) for position in range(len(seats))]
+        places = (np.array(seats) - self._view.seat) % players
+        weights = np.zeros((52, players))
+        weights[:, seats] = beliefs[:, places] + _DOUBT / np.bincount(groups)[groups]
+        return weights * len(seats)  # about 1 on average, as beside unlisted discards they must be

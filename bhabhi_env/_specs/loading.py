@@ -1,6 +1,8 @@
 """From a spec to a bot."""
 
 import inspect
+import math
+import numbers
 import os
 import re
 import sys
@@ -13,6 +15,7 @@ import numpy as np
 from bhabhi_env._base.errors import BhabhiError, unknown
 from bhabhi_env._bots.base import Bot, UserBot
 from bhabhi_env._bots.policy import NetworkBot, champion
+from bhabhi_env._bots.remembering import RememberingBot
 from bhabhi_env._bots.scripted import SCRIPTS, ScriptedBot
 from bhabhi_env._networks.checkpoint import CHAMPIONS, SB3_MODEL_FILE, load_network
 from bhabhi_env._networks.onnx import OnnxNetwork
@@ -23,11 +26,16 @@ from bhabhi_env._specs.plugin import torch_networks
 BotLike = Any
 
 NAMES = (*SCRIPTS, *CHAMPIONS, *(f"{name}+search" for name in CHAMPIONS))
+_OF_A_PLAYER = ("choose", "choose_batch", "new_memory")
 _SEARCH = re.compile(r"(?P<base>.+)\+search(?::(?P<budget>[^\\/]*))?")
 
 
 def load_bot(
-    spec: BotLike, seed: int | None = None, *, network: Callable[..., Any] | None = None
+    spec: BotLike,
+    seed: int | None = None,
+    *,
+    network: Callable[..., Any] | None = None,
+    temperature: float | None = None,
 ) -> Bot:
     """A bot with `choose(view)` and `choose_batch(batch)`.
 
@@ -37,12 +45,23 @@ def load_bot(
             with `choose` or `choose_batch`, or a model. A bot is returned as it is.
         seed: Makes a bot that uses chance repeatable.
         network: The class or function that makes the torch module whose weights `spec` holds.
+        temperature: A network draws its moves from the softmax of its logits divided by this. At
+            0 it plays its likeliest move. The default is 0, or 1 for a model that is in memory.
 
     Example:
         >>> game = Game(seed=0)
         >>> load_bot("champion").choose(game.view(game.to_move))  # the ace of spades opens
         12
     """
+    if temperature is None:
+        return _loaded(spec, seed, network)
+    number = isinstance(temperature, numbers.Real) and not isinstance(temperature, bool)
+    if not (number and 0 <= temperature < math.inf):
+        raise BhabhiError(f"temperature must be a number, 0 or more, not {temperature!r}")
+    return _loaded(spec, seed, network)._at_temperature(float(temperature), seed)
+
+
+def _loaded(spec: BotLike, seed: int | None, network: Any) -> Bot:
     if isinstance(spec, os.PathLike):
         return _from_path(Path(spec), network)
     if isinstance(spec, str) and not spec.startswith(("cmd:", "http://", "https://")):
@@ -53,7 +72,13 @@ def load_bot(
         from bhabhi_env._bots.outside import outside_bot
 
         return outside_bot(spec)
-    return spec if isinstance(spec, Bot) else _from_model(spec, seed) or UserBot(spec)
+    return _from_model(spec, seed) or _from_player(spec)
+
+
+def _from_player(player: Any, name: str | None = None, owned: bool = False) -> Bot:
+    if hasattr(player, "new_memory") and not getattr(player, "_remembers", False):
+        return RememberingBot(player, name or getattr(player, "name", None), owned)
+    return player if isinstance(player, Bot) else UserBot(player, name, owned)
 
 
 def _from_text(spec: str, seed: int | None, network: Any) -> Bot:
@@ -84,7 +109,7 @@ def _from_text(spec: str, seed: int | None, network: Any) -> Bot:
 def _from_model(player: Any, seed: int | None) -> Bot | None:
     """A copy of a torch module or a Stable-Baselines3 model; `None` for anything else."""
     torch = sys.modules.get("torch")  # whoever has a model has imported it
-    if torch is None or hasattr(player, "choose") or hasattr(player, "choose_batch"):
+    if torch is None or any(hasattr(player, name) for name in _OF_A_PLAYER):
         return None
     model = getattr(player, "policy", player)
     if isinstance(model, torch.nn.Module) and hasattr(model, "observation_space"):
@@ -130,4 +155,4 @@ def _from_module(spec: str, seed: int | None) -> Bot:
     if copied := _from_model(player, seed):
         copied.name = spec
         return copied
-    return player if isinstance(player, Bot) else UserBot(player, spec, owned)
+    return _from_player(player, spec, owned)

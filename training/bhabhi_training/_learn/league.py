@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bhabhi_env import Batch, Bot, load_bot
+from bhabhi_env import Batch, BhabhiError, Bot, load_bot
 from bhabhi_env._for_training import (
     LEARNER,
     Array,
@@ -40,6 +40,11 @@ class League:
         self._players = np.array([rules.players for rules in self._tables])
         self._scripts = [load_bot(name, 0) for name in config.league.script_names]
         self._rivals = [load_bot(spec, config.seed) for spec in config.league.rival_bots]
+        if len(self._rivals) > 1 and any(rival._remembers for rival in self._rivals):
+            raise BhabhiError(
+                "a bot with a memory must be the only one in league.rival_bots: several rivals "
+                "take over each other's games, and it would miss turns"
+            )
         self._pool: list[tuple[Mapping[str, Array], Bot]] = []
         self._floor: Floor | None = None
         self._saved_games: Mapping[str, Array] = {}

@@ -1,0 +1,94 @@
+"""Going back from a position and its moves to a deal that leads there."""
+
+import itertools
+import random
+from collections import defaultdict
+
+import numpy as np
+
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._game.packing import pile_cards
+from bhabhi_env._kernels import dealing, engine, retracing, state
+from bhabhi_env._kernels.bits import ACE_OF_SPADES, TAKE
+
+_STEP = 0x9E3779B97F4A7C15  # by which a generator's state grows for each number drawn
+_TRIES = 1_000  # for a deal in which the opener has one of two aces of spades
+
+
+class Past:
+    """The moves of one `GAME` record, retraced. Use the methods only if it `was_dealt`."""
+
+    def __init__(self, game: Array, history: bytes) -> None:
+        self._game, self._moves = game, list(zip(history[::2], history[1::2], strict=True))
+        self._public = now = game["public"][0]
+        self._origins = np.zeros((state.SEATS, retracing.ANY_SUIT + 1), np.int64)
+        self._sources = np.zeros(len(history), np.int64)
+        log, scratch = np.frombuffer(history, np.int8), np.zeros(1, state.SIGHT)["public"][0]
+        self._draws = retracing.retrace(now, log, scratch, self._origins, self._sources)
+        self._opener = history[0] if history else int(now["to_move"])
+        self._players = int(now["rules"]["players"])
+        self.was_dealt = self._draws != retracing.NOT_DEALT and not now["missing"]
+
+    def rewound(self) -> Array:
+        """The piles that were dealt, if the game's own generator dealt them."""
+        start, rules = self._game.copy(), self._public["rules"]
+        used = 4 * int(rules["ranks"]) * int(rules["decks"]) + self._draws
+        start["rng"] = (int(start["rng"][0, 0]) - used * _STEP) % 2**64
+        engine.deal_one(start)
+        return np.asarray(start["hands"][0, : self._players])
+
+    def some_deal(self) -> list[list[int]] | None:
+        """Hands from which the moves lead to this position. Without a take, there are no others."""
+        cards = [(card, origins) for card, origins, _ in self._cards()]
+        return self._deal(cards, random.Random(0))
+
+    def redealt(self, dealt: list[list[int]], viewer: int, rng: random.Random) -> list[list[int]]:
+        """A deal that `viewer` cannot tell from `dealt`, the true one."""
+        moves = zip(self._moves, self._sources.tolist(), strict=False)
+        seen = [1 << viewer, *(taken for move, taken in moves if move == (viewer, TAKE))]
+        lots = [*seen, ~sum(seen)]  # sets of origins, whose cards it knows only taken together
+        copies = defaultdict(list)
+        for card, *sets in self._cards():
+            copies[card].append(sets)
+        cards = []
+        for card, found in copies.items():
+            owners = [1 << seat for seat, hand in enumerate(dealt) for c in hand if c == card]
+            pairings = (list(zip(o, found, strict=True)) for o in itertools.permutations(owners))
+            fitting = [pairs for pairs in pairings if all(o & true for o, (true, _) in pairs)]
+            for owner, (_, possible) in rng.choice(fitting):
+                cards.append((card, possible & next(lot for lot in lots if lot & owner)))
+        hands = self._deal(sorted(cards), rng)
+        assert hands is not None  # the true deal fits
+        return hands
+
+    def _cards(self) -> list[tuple[int, int, int]]:
+        """Each card dealt, its possible origins, and those if it is not known who hides it."""
+        moves = zip(self._moves, self._sources.tolist(), strict=False)
+        found = [
+            (move, origins, origins) for (_, move), origins in moves if origins and move < TAKE
+        ]
+        anywhere = np.bitwise_or.reduce(self._origins).tolist()
+        for seat in range(self._players):
+            hidden = pile_cards(self._game["hands"][0, seat])
+            for card in pile_cards(self._public["known"][seat]):
+                hidden.remove(card)
+            found += [(c, int(self._origins[seat, c // 13]), anywhere[c // 13]) for c in hidden]
+        return found
+
+    def _deal(self, cards: list[tuple[int, int]], rng: random.Random) -> list[list[int]] | None:
+        rules, opener, seats = self._public["rules"], self._opener, range(self._players)
+        sizes = np.array([retracing.dealt_to(rules, opener, seat) for seat in seats])
+        if len(cards) != sizes.sum():
+            return None
+        faces, allowed = np.array(cards, np.int64).T.copy()
+        aces, puzzles = faces == ACE_OF_SPADES, np.zeros(1, dealing.PUZZLE)
+        holders = puzzles["holder"][0, : len(cards)]
+        allowed[aces] &= ~retracing.would_open(rules, opener)
+        if (openers := aces & (allowed >> opener & 1 == 1)).sum() == 1:
+            allowed[openers] = 1 << opener
+        for _ in range(_TRIES):
+            if not dealing.assign(allowed, sizes, rng.getrandbits(63), puzzles):
+                break
+            if opener in holders[aces]:
+                return [sorted(faces[holders == seat].tolist()) for seat in seats]
+        return None

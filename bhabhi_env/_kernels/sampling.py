@@ -1,0 +1,273 @@
+"""Whole games that fit a sight. Nothing but the sight and the public moves comes in.
+
+Each unseen card goes to a seat, or to the discards that a snapshot did not list.
+"""
+
+import numpy as np
+
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._kernels.bits import (
+    ACE_OF_SPADES,
+    DECK,
+    TAKE,
+    add,
+    add_pile,
+    count,
+    mix,
+    random_bits,
+    size,
+    uniform,
+)
+from bhabhi_env._kernels.dealing import HOLDERS, PUZZLE, first_deal, next_deal
+from bhabhi_env._kernels.encoder import forget
+from bhabhi_env._kernels.engine import look
+from bhabhi_env._kernels.jit import allocating_kernel, inner_kernel, kernel
+from bhabhi_env._kernels.retracing import ANY_SUIT, NOT_DEALT, dealt_to, retrace, would_open
+from bhabhi_env._kernels.state import (
+    HIDDEN,
+    NO_DISCARDS,
+    NO_HISTORY,
+    NOBODY,
+    PUBLIC,
+    SEATS,
+    SIGHT,
+    Record,
+)
+
+UNLISTED = SEATS  # the holder of discards that the sight does not list
+FITS, CARD_TOO_OFTEN, TOO_MANY_KNOWN, NO_DEAL = range(4)
+_LIGHTEST = 1e-9  # of a card's weights, beside its heaviest
+
+# Room to work, with the sight and what follows from it. The caller owns it, since a record does
+# not keep alive an array that a kernel has made.
+ROOM = np.dtype([("puzzle", PUZZLE), ("sight", SIGHT), ("scratch", PUBLIC)], align=True)
+
+
+@allocating_kernel
+def deal_games(
+    sights: Array, log: Array, weights: Array, seed: int, rooms: Array, games: Array
+) -> int:
+    """Fill zeroed `games`, each with dice of its own. Gives `FITS`, or why nothing does.
+
+    `weights` is `(52, players)`, or has no rows. `rooms` is one zeroed `ROOM`.
+    """
+    rng, puzzle, filled = np.full(1, mix(np.uint64(seed))), rooms[0].puzzle, rooms[0].sight
+    secret = sights[0].public.opening and sights[0].public.to_move == NOBODY
+    for row in range(len(games)):
+        if row and not secret:
+            next_deal(puzzle, rng)
+        else:
+            # A game from given hands can pass for a dealt one, until no deal turns out to fit.
+            for as_dealt in (True, False):
+                rooms[0].sight = sights[0]
+                if secret:
+                    filled.public.to_move = _guess_opener(filled, weights, rng)
+                aceless = _recount(filled.public, log, rooms[0].scratch) if as_dealt else 0
+                verdict = _pose(filled, aceless, weights, puzzle)
+                if verdict == FITS and not first_deal(puzzle, rng):
+                    verdict = NO_DEAL
+                if verdict == FITS:
+                    break
+            if verdict != FITS:
+                return verdict
+        _fill(filled, puzzle, games[row])
+        games[row].rng[0] = random_bits(rng)
+    return FITS
+
+
+@allocating_kernel
+def _guess_opener(sight: Record, weights: Array, rng: Array) -> int:
+    """Under `hide_ace`, each seat as often as there are deals in which it opens."""
+    rules = sight.public.rules
+    own = count(sight.hand, 1 << ACE_OF_SPADES)
+    chosen, total, later = NOBODY, 0.0, 0  # `later` counts the cards of the seats after this one
+    for seat in range(rules.players - 1, -1, -1):
+        if seat == sight.seat:
+            continue
+        cards = dealt_to(rules, seat, seat)
+        deals = cards * (2 * later + cards - 1) if rules.decks - own == 2 else cards
+        later += cards
+        if not would_open(rules, 1):  # the cards left over decide, and the seat does not
+            deals = 1
+        elif own and seat > sight.seat:
+            deals = 0
+        odds = max(deals * (weights[ACE_OF_SPADES, seat] if len(weights) else 1.0), 1e-300)
+        total += odds
+        if uniform(rng) * total <= odds:
+            chosen = seat
+    return chosen
+
+
+@allocating_kernel
+def _recount(public: Record, log: Array, scratch: Record) -> int:
+    """Fill in the hidden counts that follow from a deal. Gives the seats that hide no AS."""
+    hidden = False
+    for seat in range(public.rules.players):
+        hidden |= public.counts[seat] == HIDDEN
+    if public.missing & NO_HISTORY or not (hidden or public.rules.decks == 2):
+        return 0
+    origins, sources = np.zeros((SEATS, ANY_SUIT + 1), np.int64), np.zeros(len(log), np.int64)
+    if retrace(public, log, scratch, origins, sources) == NOT_DEALT:
+        return 0
+    for seat in range(public.rules.players):
+        public.counts[seat] = scratch.counts[seat]
+    aceless = would_open(public.rules, log[0] if len(log) else public.to_move)
+    for index in range(0, len(log), 2):
+        if log[index + 1] == TAKE:
+            aceless &= ~(1 << log[index])
+    return aceless
+
+
+@kernel
+def _pose(sight: Record, aceless: int, weights: Array, puzzle: Record) -> int:
+    public = sight.public
+    if public.drawn >= 0:
+        public.counts[public.to_move] = 1
+    if public.rules.shootout and not public.rules.show_counts and size(public.in_game) == 1:
+        shooter = public.places[public.placed - 2]  # it may have got away with cards
+        public.counts[shooter] = public.counts[shooter] or HIDDEN
+    if not _list_unseen(sight, puzzle):
+        return CARD_TOO_OFTEN
+    if not _set_limits(sight, puzzle):
+        return TOO_MANY_KNOWN
+    _weigh(sight, aceless, weights, puzzle)
+    return FITS
+
+
+@inner_kernel
+def _list_unseen(sight: Record, puzzle: Record) -> bool:
+    """List the cards to give out. The opener's ace of spades is not one."""
+    puzzle.size = 0
+    for card in range(52):
+        copies = _unseen_copies(sight, card)
+        if copies < 0:
+            return False
+        if card == ACE_OF_SPADES and _ace_seat(sight) != NOBODY:
+            copies -= 1
+        for _ in range(copies):
+            puzzle.cards[puzzle.size] = card
+            puzzle.size += 1
+    return True
+
+
+@inner_kernel
+def _unseen_copies(sight: Record, card: int) -> int:
+    public = sight.public
+    copies = public.rules.decks - count(sight.hand, 1 << card)
+    copies -= count(public.trick, 1 << card) + count(public.discards, 1 << card)
+    for seat in range(public.rules.players):
+        if seat != sight.seat:
+            copies -= count(public.known[seat], 1 << card)
+    return int(copies)
+
+
+@kernel
+def _ace_seat(sight: Record) -> int:
+    """Who hides the opener's ace. A request may come from an app in which another seat opens."""
+    public = sight.public
+    seat = public.to_move if public.opening and not public.played else public.ace_seat - 1
+    if seat == NOBODY or seat == sight.seat or public.voids[seat] & 1:
+        return NOBODY
+    hides = public.counts[seat] != count(public.known[seat], DECK)
+    return int(seat) if hides and _unseen_copies(sight, ACE_OF_SPADES) > 0 else NOBODY
+
+
+@inner_kernel
+def _set_limits(sight: Record, puzzle: Record) -> bool:
+    public, ace_seat = sight.public, _ace_seat(sight)
+    waiting = public.in_game * (public.to_move != NOBODY)  # these seats must have a card left
+    for position in range(public.played):
+        waiting &= ~(1 << public.trick_seats[position])
+    spare, told = puzzle.size, True
+    for seat in range(HOLDERS):
+        puzzle.least[seat] = puzzle.most[seat] = 0
+        if seat >= public.rules.players or seat == sight.seat:
+            continue
+        known = count(public.known[seat], DECK) + (seat == ace_seat)
+        if public.counts[seat] == HIDDEN:
+            puzzle.least[seat] = known == 0 and waiting >> seat & 1 == 1
+            puzzle.most[seat], told = puzzle.size, False
+        elif public.counts[seat] < known:
+            return False
+        else:
+            puzzle.least[seat] = puzzle.most[seat] = public.counts[seat] - known
+            spare -= puzzle.most[seat]
+    if told:
+        puzzle.least[UNLISTED] = puzzle.most[UNLISTED] = max(spare, 0)
+    elif public.missing & NO_DISCARDS:
+        puzzle.most[UNLISTED] = puzzle.size
+    return True
+
+
+@inner_kernel
+def _weigh(sight: Record, aceless: int, weights: Array, puzzle: Record) -> None:
+    public = sight.public
+    # It matters only where counts are open too: the other hands are then about the size of ours.
+    seats = max(size(public.in_game & ~(1 << sight.seat)), 1)
+    unlisted = seats * max(puzzle.size / max(seats * count(sight.hand, DECK), 1) - 1, 0.1)
+    puzzle.weighted = len(weights)
+    for index in range(puzzle.size):
+        card, allowed, heaviest = puzzle.cards[index], 0, 1.0 * (puzzle.most[UNLISTED] > 0)
+        for seat in range(public.rules.players if len(weights) else 0):
+            if puzzle.most[seat]:
+                heaviest = max(heaviest, weights[card, seat])
+        for seat in range(public.rules.players):
+            weight = weights[card, seat] if len(weights) else 1.0
+            barred = public.voids[seat] >> card // 13 | (aceless >> seat) * (card == ACE_OF_SPADES)
+            puzzle.weights[index, seat] = 0
+            if weight > 0 and puzzle.most[seat] and not barred & 1:
+                puzzle.weights[index, seat] = max(weight / (heaviest or 1.0), _LIGHTEST)
+                allowed |= 1 << seat
+        puzzle.weights[index, UNLISTED] = 0
+        if puzzle.most[UNLISTED]:
+            puzzle.weights[index, UNLISTED] = max(unlisted / heaviest, _LIGHTEST)
+            allowed |= 1 << UNLISTED
+        puzzle.allowed[index] = allowed
+
+
+@inner_kernel
+def _fill(sight: Record, puzzle: Record, game: Record) -> None:
+    game.public = sight.public
+    add_pile(game.hands[sight.seat], sight.hand)
+    for seat in range(game.public.rules.players):
+        if seat != sight.seat:
+            add_pile(game.hands[seat], sight.public.known[seat])
+    if _ace_seat(sight) != NOBODY:
+        add(game.hands[_ace_seat(sight)], 1 << ACE_OF_SPADES)
+    for index in range(puzzle.size):
+        if puzzle.holder[index] == UNLISTED:
+            add(game.public.discards, 1 << puzzle.cards[index])
+        else:
+            add(game.hands[puzzle.holder[index]], 1 << puzzle.cards[index])
+    for seat in range(game.public.rules.players):
+        game.public.counts[seat] = count(game.hands[seat], DECK)
+
+
+@kernel
+def untold_counts(sights: Array) -> int:
+    """The set of seats whose counts the rules show, but a request left out."""
+    public, untold = sights[0].public, 0
+    for seat in range(public.rules.players):
+        untold |= (public.counts[seat] == HIDDEN) << seat
+    return untold if public.rules.show_counts and public.to_move != NOBODY else 0
+
+
+@kernel
+def lacks_parts(games: Array) -> bool:
+    return bool(games[0].public.missing)
+
+
+@kernel
+def look_as_sent(games: Array, seats: Array, untold: Array, sights: Array) -> None:
+    """`look`, less what the snapshot behind a game left out. `untold` are sets of seats' counts."""
+    for row in range(len(games)):
+        sight = sights[row]
+        look(games[row], seats[row], sight)
+        if sight.public.missing:
+            forget(sight, sight.public.missing)
+        if sight.public.missing & NO_HISTORY:
+            sight.public.moves = 0
+        hidden = untold[row] & sight.public.in_game & ~(1 << seats[row])
+        for seat in range(SEATS if hidden else 0):
+            if hidden >> seat & 1:
+                sight.public.counts[seat] = HIDDEN

@@ -1,0 +1,20 @@
+"""Bhabhi as an OpenSpiel game. Importing this registers `python_bhabhi`.
+
+Example:
+    >>> import pyspiel
+    >>> import bhabhi_env.openspiel
+    >>> pyspiel.load_game("python_bhabhi", {"preset": "thulla", "players": 3}).num_players()
+    3
+"""
+
+from bhabhi_env._base.errors import needing
+
+with needing("openspiel"):
+    import pyspiel
+
+from bhabhi_env.openspiel._game import GAME_TYPE, BhabhiGame
+from bhabhi_env.openspiel._policy import as_policy
+
+__all__ = ["as_policy"]
+
+pyspiel.register_game(GAME_TYPE, BhabhiGame)

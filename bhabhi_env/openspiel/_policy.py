@@ -1,0 +1,69 @@
+"""Any bot as an OpenSpiel policy."""
+
+from typing import Any
+
+import numpy as np
+from open_spiel.python.policy import Policy
+
+from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.errors import BhabhiError
+from bhabhi_env._bots.base import Bot, on_turn
+from bhabhi_env._game.game import Game
+from bhabhi_env._game.turns import Turns
+from bhabhi_env._specs.loading import BotLike, load_bot
+from bhabhi_env.openspiel._game import BhabhiGame
+
+
+def as_policy(
+    game: Any, spec: BotLike, seed: int | None = 0, *, temperature: float | None = None
+) -> Policy:
+    """A bot as an OpenSpiel policy for every seat. The bot is shown only its seat's view.
+
+    Scripts and networks give the exact chances of their moves, and so does a bot of your own that
+    has `probabilities`. Any other puts all weight on the move that it chooses.
+
+    Args:
+        game: What `pyspiel.load_game("python_bhabhi")` gave.
+        spec: Anything that `load_bot` takes.
+        seed: As in `load_bot`.
+        temperature: As in `load_bot`. Without one, a saved network plays its likeliest move.
+
+    Example:
+        >>> from open_spiel.python.algorithms.exploitability import nash_conv
+        >>> game = pyspiel.load_game("python_bhabhi(players=2,ranks=1)")
+        >>> nash_conv(game, as_policy(game, "counter")) >= 0
+        True
+    """
+    if not isinstance(game, BhabhiGame):
+        raise BhabhiError(f"as_policy takes pyspiel.load_game('python_bhabhi'), not {game!r}")
+    return _BotPolicy(game, load_bot(spec, seed, temperature=temperature))
+
+
+class _BotPolicy(Policy):  # type: ignore[misc]
+    def __init__(self, game: BhabhiGame, bot: Bot) -> None:
+        super().__init__(game, list(range(game.num_players())))
+        self._bot = bot
+
+    def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
+        game = state.to_game()
+        if game.rules != self.game.rules:
+            raise BhabhiError(
+                f"this policy is for the rules {self.game.rules.to_dict()}, and the state has "
+                f"{game.rules.to_dict()}"
+            )
+        if game.over:
+            return {}
+        view = on_turn(game.view(game._seat if player_id is None else player_id))
+        bot = self._bot
+        chances = self._recalling(game) if bot._remembers else bot._chances(Turns._of([view]))[0]
+        if not np.isclose(chances[list(view.legal_moves)].sum(), 1):
+            raise BhabhiError(f"bot {bot.name!r} chose an illegal move in {view}")
+        return {move: float(chances[move]) for move in view.legal_moves}
+
+    def _recalling(self, game: Game) -> Array:
+        """A bot with a memory is taken through its seat's earlier turns first."""
+        memories, seat = [self._bot._first_memory()], game._seat
+        for earlier in Game._positions(game.record()):
+            if earlier.to_move == seat:
+                moves = self._bot._choose_from(Turns._of([earlier.view(seat)]), memories)
+        return np.asarray(np.arange(self.game.num_distinct_actions()) == moves[0], np.float64)
