@@ -4,11 +4,10 @@ python benchmarks/own_module.py [--moves 150000] [--rounds 5]
 """
 
 import argparse
-import statistics
 import tempfile
 
 import torch
-from speed import summary
+from speed import print_speeds
 from torch import nn
 
 from bhabhi_env._networks import inputs
@@ -76,10 +75,7 @@ def main():
     rounds = [
         [moves_per_second(*way, args.moves) for way in WAYS.values()] for _ in range(args.rounds)
     ]
-    print("| our network | moves/s | times built in |\n|---|---|---|")
-    for index, way in enumerate(WAYS):
-        ratio = summary([found[index] / found[0] for found in rounds], ".2f") if index else ""
-        print(f"| {way} | {statistics.median(found[index] for found in rounds):,.0f} | {ratio} |")
+    print_speeds("built in", list(WAYS), rounds)
 
 
 if __name__ == "__main__":

@@ -7,13 +7,12 @@ Two runs that never wait for each other show the most that this machine's second
 
 import argparse
 import csv
-import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from speed import summary
+from speed import print_speeds
 
 TORCHRUN = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
 WAYS = {  # how each of its runs is launched, and that run's `threads`
@@ -57,10 +56,7 @@ def main():
     rounds = [
         [moves_per_second(runs, args.seconds) for runs in WAYS.values()] for _ in range(args.rounds)
     ]
-    print("| | moves/s | times one process |\n|---|---|---|")
-    for index, way in enumerate(WAYS):
-        ratio = summary([found[index] / found[0] for found in rounds], ".2f") if index else ""
-        print(f"| {way} | {statistics.median(found[index] for found in rounds):,.0f} | {ratio} |")
+    print_speeds("one process", list(WAYS), rounds)
 
 
 if __name__ == "__main__":

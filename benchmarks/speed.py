@@ -67,6 +67,14 @@ def summary(samples: Sequence[float], form: str) -> str:
     return f"{middle} ({low} to {high})"
 
 
+def print_speeds(title: str, names: Sequence[str], rounds: Sequence[Sequence[float]]) -> None:
+    """Each way's median moves a second over the rounds, and its ratio to the first way's."""
+    print(f"| | moves/s | times {title} |\n|---|---|---|")
+    for index, name in enumerate(names):
+        ratio = summary([found[index] / found[0] for found in rounds], ".2f") if index else ""
+        print(f"| {name} | {statistics.median(found[index] for found in rounds):,.0f} | {ratio} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=0.3, help="for each loop in each round")

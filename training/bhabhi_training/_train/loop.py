@@ -1,6 +1,5 @@
 """The training loop: update, log, evaluate and save, until the budget is spent."""
 
-import numpy as np
 import contextlib
 import functools
 import json
@@ -11,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from numba.core import event
 
 from bhabhi_env import BhabhiError, Bot, evaluate
