@@ -11,13 +11,23 @@ from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.examples.rl_modules.classes.action_masking_rlm import ActionMaskingTorchRLModule
 from ray.tune.registry import register_env
 
-from bhabhi_env import MaskInObservation, evaluate
+from bhabhi_env import MaskInObservation, evaluate, observation
 
-ITERATIONS, MOVES = 15, 2_000
+ITERATIONS, MOVES = 16, 1_500
+# To learn in a minute or two, it sees only its hand and the trick, and pays for each pick-up.
+SEEN, PICK_UP = observation.SLICES["led_suit"].stop, 0.1
+
+
+class Shaped(gymnasium.Wrapper):
+    def step(self, action):
+        seen, reward, terminated, truncated, info = self.env.step(action)
+        return seen, reward - PICK_UP * info["picked_up"], terminated, truncated, info
 
 
 def make_env(config):
     env = gymnasium.make("bhabhi_env:Bhabhi-v0", opponents="random", skip_forced=True)
+    space = gymnasium.spaces.Box(0, 2, (SEEN,), env.observation_space.dtype)
+    env = gymnasium.wrappers.TransformObservation(Shaped(env), lambda seen: seen[:SEEN], space)
     return MaskInObservation(env)
 
 
@@ -28,7 +38,7 @@ class Trained:
         self.module = module
 
     def choose_batch(self, turns):
-        seen = {"observations": turns.observations, "action_mask": turns.masks}
+        seen = {"observations": turns.observations[:, :SEEN], "action_mask": turns.masks}
         batch = {Columns.OBS: {key: torch.tensor(part).float() for key, part in seen.items()}}
         return self.module.forward_inference(batch)[Columns.ACTION_DIST_INPUTS].argmax(dim=1)
 
@@ -43,8 +53,8 @@ def main():
         .environment("bhabhi")
         .env_runners(num_env_runners=0, num_envs_per_env_runner=32)
         .rl_module(rl_module_spec=module)
-        .training(train_batch_size_per_learner=MOVES, minibatch_size=250, num_epochs=2)
-        .training(lr=0.002, gamma=1.0, lambda_=0.9)
+        .training(train_batch_size_per_learner=MOVES, minibatch_size=250, num_epochs=4)
+        .training(lr=0.005, gamma=0.7, lambda_=0.7)
         .debugging(seed=0)
         .build_algo()
     )
