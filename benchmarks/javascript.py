@@ -100,6 +100,8 @@ def main():
             for name, ask in (("history", history_request), ("snapshot", snapshot_of)):
                 times = time_quickjs(bot, folder, [*map(ask, whole[:QUICKJS_POSITIONS])])
                 print(f"a move from a {name} in QuickJS: {times}")
+        else:
+            print("QuickJS was not timed: qjs is not on the path")
         with load_bot(f'cmd:node "{DRIVER}" "{module}"') as exported:
             exported._skips_forced = True
             for name, player in (("Python", bot), ("Node", exported)):

@@ -9,6 +9,7 @@ from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._base.options import OPTIONS, Option, Value
 from bhabhi_env._game.rules import Rules, deck_size
 from bhabhi_env._game.view import View
+from bhabhi_env._protocol.deals import is_regular
 from bhabhi_env._protocol.messages import RequestError, say
 from bhabhi_env._protocol.position import allowed_moves, view_of
 from bhabhi_env._protocol.request import DIRECTIONS, Request, read
@@ -66,11 +67,15 @@ def _by_decks(request: Request, change: dict[str, Value]) -> Reading:
         return one
     if len(one.request.left_out) != len(two.request.left_out):
         return min(one, two, key=lambda reading: len(reading.request.left_out))
-    counts = one.request.counts or [None]
-    held = sum(filter(None, counts)) + len(one.view.trick)
-    adds_up = None not in counts and held == deck_size(one.view.rules)
-    chosen = one if adds_up or (one.view.opening and not two.view.opening) else two
-    if not (adds_up and one.view.opening):
+    rules, counts = one.view.rules, one.request.counts or [None]
+    playing = {seat for seat, _ in one.view.trick}
+    held = [count + (seat in playing) for seat, count in enumerate(counts) if count is not None]
+    # Two decks leave as many cards later on, so the counts must suit the start of a game too.
+    opening = one.view.opening and is_regular(rules, held)
+    early = opening or (rules.first_trick == "normal" and 0 not in held)
+    adds_up = early and None not in counts and sum(held) == deck_size(rules)
+    chosen = one if adds_up or (opening and not two.view.opening) else two
+    if not (adds_up and opening):
         chosen.request.doubt("maybe_decks", decks=chosen.view.rules.decks)
     return chosen
 

@@ -3,6 +3,8 @@ import { TAKE } from "python:cards";
 import { OPTIONS } from "python:_base.options";
 import { DIRECTIONS } from "python:_protocol.request";
 import { deckSize, range, sum } from "./cards.js";
+import { isRegular } from "./deals.js";
+import { hasPlayed } from "./facts.js";
 import { attempt, RequestError, say } from "./messages.js";
 import { allowedMoves, tableOf } from "./position.js";
 import { asRules, read } from "./request.js";
@@ -45,11 +47,13 @@ function byDecks(request, change) {
   if (!two) return one;
   const worse = one.request.leftOut.length - two.request.leftOut.length;
   if (worse) return worse > 0 ? two : one;
-  const counts = one.request.counts ?? [null];
-  const held = sum(counts) + one.table.trick.length;
-  const addsUp = !counts.includes(null) && held === deckSize(one.table.rules);
-  const chosen = addsUp || (one.table.opening && !two.table.opening) ? one : two;
-  if (!(addsUp && one.table.opening)) chosen.request.doubt("maybe_decks", chosen.table.rules);
+  const [{ rules, trick }, counts] = [one.table, one.request.counts ?? [null]];
+  const held = counts.flatMap((n, seat) => (n === null ? [] : [n + hasPlayed(trick, seat)]));
+  const opening = one.table.opening && isRegular(rules, held);
+  const early = opening || (rules.first_trick === "normal" && !held.includes(0));
+  const addsUp = early && !counts.includes(null) && sum(held) === deckSize(rules);
+  const chosen = addsUp || (opening && !two.table.opening) ? one : two;
+  if (!(addsUp && opening)) chosen.request.doubt("maybe_decks", chosen.table.rules);
   return chosen;
 }
 
