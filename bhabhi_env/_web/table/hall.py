@@ -6,6 +6,7 @@ import itertools
 import random
 import secrets
 import time
+from collections import deque
 
 from bhabhi_env._web.table.house import House
 from bhabhi_env._web.table.messages import Refusal
@@ -22,6 +23,7 @@ class Hall:
         self.connections = 0
         self._seed, self._serials = seed, itertools.count()
         self._prefix = secrets.token_hex(3)  # starts each room's id, so that a restart shows
+        self._closed: deque[str] = deque(maxlen=self.limits.rooms)  # the latest ids
         self._expiries: dict[str, asyncio.TimerHandle] = {}
 
     def open(self, settings: Settings, deed: str | None = None) -> Room:
@@ -44,12 +46,13 @@ class Hall:
             return self.rooms[id]
         if not id.isascii() or id != _with_check(id[:-_CHECK_DIGITS]):
             raise Refusal("wrong_link", "There is no such table. Check that the link is whole.")
-        if id.startswith(self._prefix):
+        if id.startswith(self._prefix) or id in self._closed:
             raise Refusal("gone", "This table has closed: everyone left, or it stood idle.")
         raise Refusal("restarted", "The server has restarted, so that table and its game are gone.")
 
     def close(self, room: Room) -> None:
         del self.rooms[room.id]
+        self._closed.append(room.id)
         self._expiries.pop(room.id).cancel()
         room.close("This table has closed, because nobody played for a long time.")
 
