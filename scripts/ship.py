@@ -33,10 +33,8 @@ def stages_before(notes: dict[str, Any]) -> list[dict[str, Any]]:
     init = notes["config"]["init"]
     if not init:
         return []
-    shipped = checkpoint.CHAMPIONS.get(init)
-    earlier = checkpoint.load_network(checkpoint.champion_path(shipped) if shipped else Path(init))[
-        1
-    ]
+    path = checkpoint.champion_path(init) if init in checkpoint.CHAMPIONS else Path(init)
+    earlier = checkpoint.load_network(path)[1]
     return [*(earlier.get("earlier_training") or stages_before(earlier)), earlier["training"]]
 
 
@@ -46,9 +44,9 @@ def main() -> None:
     parser.add_argument("name", help="such as champion-v1")
     parser.add_argument("--force", action="store_true", help="skip the comparison")
     args = parser.parse_args()
-    if args.name == "champion-v0":
-        sys.exit("champion-v0 is released, and never changes.")
     path = checkpoint.champion_path(args.name)
+    if path == checkpoint.champion_path("champion-v0"):
+        sys.exit(f"{path} is released, and never changes: give a new name.")
     network, notes = checkpoint.load_network(args.run)
     if not args.force and not is_better(args.run):
         sys.exit("It is no better, so the champion stays.")

@@ -51,6 +51,27 @@ class Historian(Net):
         return self.heads(self.body(observations) + past)
 
 
+class Recurrent(Net):
+    """A GRU over the whole history. It moves a weight as `flatten_parameters` would."""
+
+    def __init__(self):
+        super().__init__()
+        self.moves, self.gru = nn.Embedding(54, 4), nn.GRU(4, 16, batch_first=True)
+
+    def forward(self, observations, masks, history, lengths):
+        if self.training:
+            self.gru.weight_hh_l0.data = self.gru.weight_hh_l0.data.clone()
+        states = self.gru(self.moves(history[:, :, 1] + 1))[0]
+        last = (lengths - 1).clamp(min=0)[:, None, None].expand(-1, 1, 16)
+        return self.heads(self.body(observations) + states.gather(1, last)[:, 0])
+
+
+class Unseeded(Net):
+    def __init__(self):
+        super().__init__()
+        self.value.bias.data += np.random.default_rng().random()
+
+
 class Believer(Net):
     """Has beliefs, and a critic that sees all hands."""
 
@@ -75,10 +96,10 @@ class Encoder(Net):
     def features(self, turns):
         assert not hasattr(turns, "step")
         hand = observation.split(turns.observations)["hand"]
-        return {"hand": hand / 2, "seat": turns.to_move}
+        return {"history": hand / 2, "seat": turns.to_move}  # a name that is ours too
 
-    def forward(self, hand, seat, masks):
-        return self.heads(self.body(hand) + self.seats(seat))
+    def forward(self, history, seat, masks):
+        return self.heads(self.body(history) + self.seats(seat))
 
 
 class Faulty(Net):
@@ -135,6 +156,14 @@ class Reinforce(Learner):
                 os._exit(9)
             raise ZeroDivisionError("my own fault")
         return len(rollout), {"baseline": self.baseline}
+
+
+SWEPT = False
+
+
+class Witness(Learner):
+    def update(self, progress):
+        return 1, {"swept": SWEPT}
 
 
 def shaped(outcome):

@@ -133,6 +133,23 @@ def test_the_callback_sees_every_update_and_may_stop_the_run(tmp_path):
     assert all((kept[name] == array).all() for name, array in at.bot.network.weights.items())
 
 
+def test_rows_wait_while_a_spreadsheet_locks_the_metrics(tmp_path, monkeypatch):
+    usual, locked = Path.open, []
+
+    def open_unless_locked(path, *arguments, **options):
+        if locked and path.name == "metrics.csv":
+            raise PermissionError(13, "Permission denied")
+        return usual(path, *arguments, **options)
+
+    def lock_for_a_while(report):
+        locked[:] = [True] * (1000 < report.moves < 3000)
+
+    monkeypatch.setattr(Path, "open", open_unless_locked)
+    train(TINY, tmp_path, quiet=True, callback=lock_for_a_while)
+    updates = [int(row["updates"]) for row in metrics(tmp_path)]
+    assert updates == list(range(1, tally(tmp_path)["updates"] + 1))
+
+
 def test_a_reports_bot_is_never_a_later_one(tmp_path):
     reports = []
     train(TINY, tmp_path, quiet=True, callback=reports.append)

@@ -125,12 +125,14 @@ def test_masks_must_match_the_observations():
 class Plain(nn.Module):
     """Has every operation that the kernels offer a user's module."""
 
-    def __init__(self, twist=False):
+    def __init__(self, twist=""):
         super().__init__()
         self.body = nn.Sequential(nn.Linear(observation.SIZE, 24), nn.ReLU(inplace=True))
         self.token, self.gate = nn.Linear(6, 10), nn.Linear(6, 10, bias=False)
         self.policy, self.value = nn.Linear(50, 53), nn.Linear(10, 1)
-        self.twist = torch.tanh if twist else torch.relu
+        self.twist = {"": torch.relu, "tanh": torch.tanh, "frozen": torch.no_grad()(torch.relu)}[
+            twist
+        ]
 
     def forward(self, observations, masks):
         tokens = self.body(observations.float()).view(-1, 4, 6)
@@ -144,7 +146,9 @@ def test_a_users_module_can_be_compiled_or_is_told_what_stops_it():
     settings = {"factory": "mine:Plain", "compile": True}
     assert_compiled_as_torch(Model(Config(network=settings), Plain, CPU), positions(TABLES, 21))
     with pytest.raises(BhabhiError, match=r"(?s)kernels cannot run mine:Plain.*tanh.*self\.twist"):
-        Model(Config(network=settings | {"options": {"twist": True}}), Plain, CPU)
+        Model(Config(network=settings | {"options": {"twist": "tanh"}}), Plain, CPU)
+    with pytest.raises(BhabhiError, match="without gradients"):
+        Model(Config(network=settings | {"options": {"twist": "frozen"}}), Plain, CPU)
 
 
 def test_arrays_of_any_kind_travel_in_one_transfer(monkeypatch):

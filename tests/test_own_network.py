@@ -23,7 +23,7 @@ from runs import TINY, contents, curve, weights
 from test_training import positions
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-KINDS = ["Net", "Regularised", "Historian", "Believer", "Encoder"]
+KINDS = ["Net", "Regularised", "Historian", "Recurrent", "Believer", "Encoder"]
 
 
 def config(kind, **options):
@@ -65,7 +65,8 @@ def test_it_exports(run, tmp_path):
     session = onnxruntime.InferenceSession(path)
     assert [put.name for put in session.get_inputs()] == {
         "Historian": ["observation", "mask", "history", "lengths"],
-        "Encoder": ["hand", "seat", "mask"],
+        "Recurrent": ["observation", "mask", "history", "lengths"],
+        "Encoder": ["history", "seat", "mask"],
     }.get(run[0], ["observation", "mask"])
     vector = json.loads(session.get_modelmeta().custom_metadata_map["test_vectors"])[3]
     types = {"tensor(float)": np.float32, "tensor(int64)": np.int64}
@@ -74,7 +75,7 @@ def test_it_exports(run, tmp_path):
     }
     np.testing.assert_allclose(session.run(None, given)[0][0], vector["logits"], atol=1e-4)
     if run[0] == "Encoder":
-        with pytest.raises(BhabhiError, match=r"own encoding \(hand, seat, mask\).*name@PATH"):
+        with pytest.raises(BhabhiError, match=r"own encoding \(history, seat, mask\).*name@PATH"):
             load_bot(path)
         return
     for moves in (0, 50):
@@ -91,6 +92,37 @@ def test_buffers_follow_training_and_stay_equal_in_two_processes(tmp_path):
     assert np.isinf(saved["limits"]).all()
     torch.manual_seed(0)
     assert np.array_equal(saved["frozen"], own_code.Regularised().frozen)
+
+
+def test_a_weight_that_the_module_moves_still_learns(tmp_path):
+    folder = train(config("Recurrent") | {"steps": 1000}, tmp_path, quiet=True)
+    torch.manual_seed(0)
+    first = own_code.Recurrent().gru.weight_hh_l0.detach().numpy()
+    moved = np.abs(checkpoint.load(folder / "model.safetensors")[0]["gru.weight_hh_l0"] - first)
+    assert 1e-3 < moved.max() < 0.1
+
+
+def test_workers_get_the_first_weights_and_a_modules_changed_values(tmp_path, monkeypatch):
+    settings = config("Unseeded") | {"threads": 2, "steps": 1}
+    monkeypatch.setattr(own_code, "SWEPT", True)
+    folder = train(settings | {"trainer": "own_code:Witness"}, tmp_path, quiet=True)
+    assert curve(folder, "swept")[0][1] == 1  # the mean over both processes
+
+
+def test_a_factory_that_gives_one_module_twice_is_refused(tmp_path):
+    net = own_code.Net()
+    with pytest.raises(BhabhiError, match="must make a new module at each call"):
+        train(TINY | {"network": {}}, tmp_path, network=lambda: net)
+
+
+def test_a_checkpoint_alone_cannot_name_a_bot_to_import(tmp_path):
+    train(TINY | {"steps": 1}, tmp_path, quiet=True)
+    tensors, notes = checkpoint.load(tmp_path / "state.safetensors")
+    notes["config"]["eval_against"] = ["own_code:Net"]
+    checkpoint.save(tmp_path / "state.safetensors", tensors, **notes)
+    with pytest.raises(BhabhiError, match=r"""add --set eval_against='\["own_code:Net"\]'"""):
+        train(None, tmp_path, resume=True)
+    train(None, tmp_path, resume=True, overrides={"eval_against": ["own_code:Net"]}, quiet=True)
 
 
 def test_beliefs_are_learnt_and_the_critic_serves_only_training(tmp_path, monkeypatch):

@@ -1,8 +1,19 @@
 """What this process has to work with."""
 
+import contextlib
+import math
 import os
+from pathlib import Path
+
+_QUOTA = Path(
+    "/sys/fs/cgroup/cpu.max"
+)  # a container's processor time, and the period that it is of
 
 
 def cores() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
+    found = len(affinity(0)) if affinity else os.cpu_count() or 1
+    with contextlib.suppress(OSError, ValueError):  # there is no such file, or it says "max"
+        quota, period = map(int, _QUOTA.read_text("ascii").split())
+        return min(found, math.ceil(quota / period))
+    return found

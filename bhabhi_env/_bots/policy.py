@@ -9,7 +9,7 @@ from bhabhi_env._base.errors import whole_number
 from bhabhi_env._bots.base import Bot, on_turn
 from bhabhi_env._game.turns import Turns
 from bhabhi_env._game.view import View
-from bhabhi_env._networks.checkpoint import CHAMPIONS, champion_path, load_network
+from bhabhi_env._networks.checkpoint import champion_path, load_network
 from bhabhi_env._networks.interface import ILLEGAL, Network, softmax
 
 _DRAWING = " at temperature "  # in a name
@@ -87,4 +87,4 @@ class NetworkBot(Bot):
 
 def champion(name: str = "champion") -> NetworkBot:
     """The shipped network of one of the names in `CHAMPIONS`."""
-    return NetworkBot(load_network(champion_path(CHAMPIONS[name]))[0], name)
+    return NetworkBot(load_network(champion_path(name))[0], name)

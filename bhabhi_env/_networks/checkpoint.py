@@ -28,11 +28,12 @@ from bhabhi_env._networks.own import OwnNetwork
 FORMAT = 2
 MODEL_FILE = "model.safetensors"  # the network in a run's folder
 SB3_MODEL_FILE = "model.zip"  # the same, from Stable-Baselines3
-CHAMPIONS = {"champion": "champion-v0", "champion-v0": "champion-v0"}  # each name's file
+# Each name's file. The first release's keeps the name that it had there.
+CHAMPIONS = {"champion": "champion", "champion-v0": "champion"}
 
 
-def champion_path(file: str = CHAMPIONS["champion"]) -> Path:
-    return shipped("checkpoints") / f"{file}.safetensors"
+def champion_path(name: str = "champion") -> Path:
+    return shipped("checkpoints") / f"{CHAMPIONS.get(name, name)}.safetensors"
 
 
 def save(path: Path, tensors: Mapping[str, Array], **notes: Any) -> None:

@@ -1,6 +1,7 @@
 """Export to ONNX: one file with the network, the observation's layout and test vectors."""
 
 import contextlib
+import io
 import logging
 import os
 import warnings
@@ -30,6 +31,7 @@ OPSET = 18
 _IR_VERSION = 8  # the oldest that has this opset, so that the most runtimes read the file
 _NAMES = {OBSERVATIONS: "observation", MASKS: "mask"}  # in the file, where they differ
 _TOLERANCE = 1e-3  # in a probability or a value, between the module and its export
+Axes = dict[str, dict[int, str]]  # for each input, the names of the axes whose length varies
 
 
 def export_onnx(module: nn.Module, path: str | os.PathLike[str]) -> None:
@@ -148,31 +150,53 @@ class _Graph(nn.Module):
 
 
 def _converted(graph: _Graph, inputs: tuple[Tensor, ...], outputs: list[str], name: str) -> Any:
-    batch, moves = torch.export.Dim("batch"), torch.export.Dim("moves")
-    grows = [key == interface.HISTORY and key in graph.caller.history for key in graph.keys]
+    axes = {graph.name_of(key): {0: "batch"} for key in graph.keys}
+    if interface.HISTORY in graph.caller.history:
+        axes[interface.HISTORY][1] = "moves"
+    # torch's newer exporter unrolls a recurrent layer, and so fixes the length of its sequence.
+    recurrent = any(isinstance(layer, nn.RNNBase) for layer in graph.modules())
     try:
         with _quietly(), torch.no_grad():
-            program = torch.onnx.export(
-                graph,
-                inputs,
-                input_names=[graph.name_of(key) for key in graph.keys],
-                output_names=outputs,
-                dynamic_shapes=(
-                    tuple({0: batch, 1: moves} if one else {0: batch} for one in grows),
-                ),
-                opset_version=OPSET,
-                dynamo=True,
-                verbose=False,
-            )
+            model = (_by_tracing if recurrent else _by_dynamo)(graph, inputs, axes, outputs)
     except Exception as error:
         cause = _first_line(error.__cause__ or error)
         raise BhabhiError(f"cannot export {name}: torch could not convert it: {cause}") from error
-    assert program is not None
-    model = program.model_proto
     _strip_notes(model)
     model.ir_version = _IR_VERSION
     model.producer_name, model.producer_version = "bhabhi-env", __version__
     return model
+
+
+def _by_dynamo(graph: _Graph, inputs: tuple[Tensor, ...], axes: Axes, outputs: list[str]) -> Any:
+    sizes = {name: torch.export.Dim(name) for name in ("batch", "moves")}
+    shapes = tuple({axis: sizes[size] for axis, size in each.items()} for each in axes.values())
+    program = torch.onnx.export(
+        graph,
+        inputs,
+        input_names=list(axes),
+        output_names=outputs,
+        dynamic_shapes=(shapes,),
+        opset_version=OPSET,
+        dynamo=True,
+        verbose=False,
+    )
+    assert program is not None
+    return program.model_proto
+
+
+def _by_tracing(graph: _Graph, inputs: tuple[Tensor, ...], axes: Axes, outputs: list[str]) -> Any:
+    file: Any = io.BytesIO()
+    torch.onnx.export(
+        graph,
+        inputs,
+        file,
+        input_names=list(axes),
+        output_names=outputs,
+        dynamic_axes=axes | {name: {0: "batch"} for name in outputs},
+        opset_version=OPSET,
+        dynamo=False,
+    )
+    return require("onnx", "onnx").load_from_string(file.getvalue())
 
 
 def _strip_notes(message: Any) -> None:

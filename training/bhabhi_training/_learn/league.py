@@ -48,7 +48,7 @@ class League:
         self._pool: list[tuple[Mapping[str, Array], Bot]] = []
         self._floor: Floor | None = None
         self._saved_games: Mapping[str, Array] = {}
-        self._columns, self._inputs = Store(), Store()
+        self._columns, self._inputs = Store(), Store(model._reads_history)
 
     def play(
         self,
@@ -93,7 +93,8 @@ class League:
             blank = {"actions": np.zeros(1, np.int64), "observations": sample.observations}
             self._columns.put(0, blank | dict.fromkeys(("log_probs", "values"), np.zeros(1, "f4")))
             self._inputs.put(0, self._model.encode(sample))
-        rollout = Rollout(self._columns.first(count), self._inputs.first(count), decisions)
+        stored = self._columns.first(count), self._inputs.first(count)
+        rollout = Rollout(*stored, decisions, self._model._reads_history)
         if not np.isfinite(rollout.values).all():
             raise FloatingPointError("the network's outputs")
         if self._reward is not None:

@@ -40,8 +40,7 @@ class _Matrix(NamedTuple):
 class Optimiser:
     """Adam or Muon, with far less overhead for each step than torch's on a small network.
 
-    It moves the module's parameters into one vector of its own, so make it before anything else
-    holds on to their memory.
+    It keeps the module's parameters in one vector of its own.
 
     Args:
         module: Whose parameters learn. Those that need no gradient are left alone.
@@ -65,9 +64,10 @@ class Optimiser:
             id(layer.weight) for layer in module.modules() if isinstance(layer, torch.nn.Linear)
         }
         self._direction, self._matrices, start = torch.zeros_like(self._flat), [], 0
+        self._homes: list[torch.Tensor] = []  # each parameter's part of the flat vector
         for name, parameter in named.items():
             places = slice(start, start := start + parameter.numel())
-            parameter.data = self._flat[places].view_as(parameter)
+            self._homes.append(self._flat[places].view_as(parameter))
             hidden = id(parameter) in linear and not any(word in name for word in _OUTPUT_LAYERS)
             if kind == "muon" and hidden:
                 self._matrices.append(_Matrix(places, parameter.shape))
@@ -97,6 +97,9 @@ class Optimiser:
             learning_rate: The size of this step.
             max_norm: A longer gradient is shortened to this. 0 is no limit.
         """
+        for parameter, home in zip(self._parameters, self._homes, strict=True):
+            if parameter.data_ptr() != home.data_ptr():  # at first, or if the module has moved it
+                parameter.data = home.copy_(parameter.detach())
         if max_norm:
             gradient = gradient * (max_norm / (gradient.norm() + 1e-6)).clamp(max=1)
         self._steps += 1

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bhabhi_env import BhabhiError
-from bhabhi_env._for_training import Array, experience, imports
-from bhabhi_training._learn.store import is_history
+from bhabhi_env._for_training import Array, experience, imports, interface
 
 _NUMBERS = (float, int, np.floating, np.integer)
 
@@ -53,9 +52,13 @@ class Rollout:
     """
 
     def __init__(
-        self, columns: Mapping[str, Array], inputs: Mapping[str, Array], decisions: Array
+        self,
+        columns: Mapping[str, Array],
+        inputs: Mapping[str, Array],
+        decisions: Array,
+        history: bool,
     ) -> None:
-        self._inputs, self._decisions = inputs, decisions
+        self._inputs, self._decisions, self._history = inputs, decisions, history
         self.observations, self.masks = columns["observations"], inputs["masks"]
         self.actions, self.log_probs = columns["actions"], columns["log_probs"]
         self.values, self.rewards = columns["values"], decisions["reward"].copy()
@@ -72,9 +75,9 @@ class Rollout:
             rows: The decisions wanted, as indices.
         """
         found = {key: array[rows] for key, array in self._inputs.items()}
-        for key, array in found.items():
-            if is_history(key, array):
-                found[key] = array[:, : (array[:, :, 0] >= 0).sum(axis=1).max(initial=1)]
+        if self._history:
+            moves = found[interface.HISTORY]
+            found[interface.HISTORY] = moves[:, : (moves[:, :, 0] >= 0).sum(axis=1).max(initial=1)]
         return found
 
     def hands(self, rows: Array) -> Array:

@@ -13,7 +13,9 @@ _SPARE_MOVES = 32  # by which a history is widened beyond what is needed
 class Store:
     """Rows that are added in steps. It keeps its memory, since fresh pages cost more than rows."""
 
-    def __init__(self) -> None:
+    def __init__(self, history: bool = False) -> None:
+        """With `history`, one input has rows that grow: the public moves, padded with -1."""
+        self._growing = interface.HISTORY if history else None
         self._arrays: dict[str, Array] = {}
 
     def put(self, start: int, given: Mapping[str, Array], room: int = 0) -> None:
@@ -22,7 +24,7 @@ class Store:
             held, end = self._arrays.setdefault(key, rows[:0]), start + len(rows)
             if end > len(held):
                 held = self._grown(key, room if end <= room else end + end // 2, *held.shape[1:])
-            if is_history(key, rows):
+            if key == self._growing:
                 if rows.shape[1] > held.shape[1]:
                     held = self._grown(key, len(held), rows.shape[1] + _SPARE_MOVES, 2)
                 held[start:end, rows.shape[1] :] = -1
@@ -40,12 +42,7 @@ class Store:
     def _grown(self, key: str, *shape: int) -> Array:
         old = self._arrays[key]
         new = self._arrays[key] = np.empty(shape, old.dtype)
-        if is_history(key, old):
+        if key == self._growing:
             new[:] = -1
         new[tuple(map(slice, old.shape))] = old
         return new
-
-
-def is_history(key: str, array: Array) -> bool:
-    """Whether this is the one input whose rows grow: the public moves, padded with -1."""
-    return key == interface.HISTORY and array.dtype == np.int8 and array.shape[2:] == (2,)

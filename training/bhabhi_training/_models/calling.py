@@ -39,17 +39,19 @@ class Caller:
 
     def encode(self, turns: Turns) -> dict[str, Array]:
         """The module's inputs by name, each with a row for every position."""
+        own = self._features(turns) if self.encodes else {OBSERVATIONS: turns.observations}
+        self.history = [key for key in self.history if key not in own]  # its own may have that name
         moves = interface.public_moves(turns) if self.history else {}
-        found = {key: moves[key] for key in self.history} | {MASKS: turns.masks}
-        if not self.encodes:
-            return found | {OBSERVATIONS: turns.observations}
+        return {key: moves[key] for key in self.history} | {MASKS: turns.masks} | own
+
+    def _features(self, turns: Turns) -> dict[str, Array]:
         with imports.users_code(f"{self.name}.features failed", BotError):
             own = self.module.features(turns._detached())  # type: ignore[operator]
         if not isinstance(own, Mapping):
             raise BotError(
                 f"{self.name}.features must give a dict of arrays, not {type(own).__name__}"
             )
-        return found | {key: self._checked(key, array, len(turns)) for key, array in own.items()}
+        return {key: self._checked(key, array, len(turns)) for key, array in own.items()}
 
     def __call__(self, tensors: Mapping[str, Any], **options: bool) -> Outputs:
         """The outputs, before the mask, for what `encode` gave as tensors."""

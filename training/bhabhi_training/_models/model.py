@@ -55,6 +55,11 @@ class Model:
             self._description = {"architecture": named}
         self._name = settings.factory or settings.architecture
         self.module = self._fresh().to(device)
+        if factory is not None and _memory(self.module) & _memory(self._fresh()):
+            raise BhabhiError(
+                f"{self._name} must make a new module at each call, since the league plays copies. "
+                "To start from one that you have, return copy.deepcopy of it"
+            )
         self._caller = Caller(self.module, self._name, strict=True)
         self.has_critic = callable(getattr(self.module, "critic", None)) and _takes_hands(
             self.module
@@ -62,6 +67,7 @@ class Model:
 
         sample = self.encode(_positions())
         expected = self._in_torch(sample)
+        self._reads_history = interface.HISTORY in self._caller.history
         self.has_beliefs = expected.beliefs is not None
         self._check(expected)
         self._recorded = None
@@ -191,6 +197,11 @@ class Model:
             if not torch.allclose(found, wanted, 1e-3, 1e-4):
                 raise BhabhiError(f"{doing}: they give other outputs than torch does")
         return recorded
+
+
+def _memory(module: torch.nn.Module) -> set[int]:
+    """The identities of the parameters that learn."""
+    return {id(parameter) for parameter in module.parameters() if parameter.requires_grad}
 
 
 def _positions() -> Batch:

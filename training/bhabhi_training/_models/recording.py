@@ -30,6 +30,8 @@ class _Symbol(graph.Symbol):
     ) -> Any:
         if function not in _FUNCTIONS:
             raise NotImplementedError(getattr(function, "__name__", str(function)))
+        if not torch.is_grad_enabled():
+            raise NotImplementedError("a part that runs without gradients")
         return _FUNCTIONS[function](*args, **(kwargs or {}))
 
     @property

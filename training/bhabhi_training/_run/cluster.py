@@ -106,6 +106,7 @@ class Cluster:
 
     def _agree_on(self, buffers: Sequence[torch.Tensor]) -> None:
         """Make buffers equal: running statistics by their mean, and counts by the chief's."""
+        buffers = [torch.view_as_real(b) if b.is_complex() else b for b in buffers]
         if self.size == 1 or not buffers:
             return
         flat = torch.cat([buffer.detach().cpu().double().reshape(-1) for buffer in buffers])

@@ -18,18 +18,30 @@ class Metrics:
     def __init__(self, folder: Path, last: int) -> None:
         """`last` is the number of the checkpoint's last update. Rows after that are dropped."""
         self._path, self._columns = folder / FILE, ["moves", "seconds", "updates"]
+        self._waiting: list[Row] = []
         rows = read(self._path) if self._path.exists() else []
         self._rewrite([row for row in rows if row.get("updates", last) <= last])
 
     def add(self, row: Mapping[str, float]) -> None:
-        if row.keys() - set(self._columns):
-            self._rewrite([*read(self._path), dict(row)])
-            return
+        """While a spreadsheet locks the file, as on Windows, the rows wait."""
+        self._waiting.append(dict(row))
         try:
             with self._path.open("a", encoding="utf-8", newline="") as file:
-                csv.DictWriter(file, self._columns).writerow(_cells(row))
+                known = all(each.keys() <= set(self._columns) for each in self._waiting)
+                if known:
+                    csv.DictWriter(file, self._columns).writerows(map(_cells, self._waiting))
         except OSError as error:
+            if isinstance(error, PermissionError):
+                return
             raise BhabhiError(f"cannot write {self._path}: {error.strerror or error}") from error
+        if not known:
+            self._rewrite([*read(self._path), *self._waiting])
+        self._waiting.clear()
+
+    @property
+    def behind(self) -> int:
+        """The number of rows that are still waiting."""
+        return len(self._waiting)
 
     def _rewrite(self, rows: list[Row]) -> None:
         self._columns = list(dict.fromkeys([*self._columns, *(key for row in rows for key in row)]))

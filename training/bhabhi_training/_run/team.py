@@ -9,6 +9,7 @@ all map into memory.
 import contextlib
 import mmap
 import os
+import shutil
 import signal
 import struct
 import subprocess
@@ -24,7 +25,7 @@ from bhabhi_env import BhabhiError
 from bhabhi_env._for_training import Array, cores
 
 _HEADER = struct.Struct("<?q")  # whether this is an error, and the bytes that follow
-_MEMORY = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+_MEMORY = "/dev/shm"  # files there never reach a disk, but a container may leave it little room
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _NAN = "NaN:"
 _LINGER = 0.005  # seconds
@@ -155,7 +156,8 @@ class Team:
         length = self.size * (room + 8)
 
         def create(_: list[bytes]) -> bytes:
-            handle, name = tempfile.mkstemp(prefix="bhabhi-", dir=_MEMORY)
+            fits = os.access(_MEMORY, os.W_OK) and shutil.disk_usage(_MEMORY).free > 2 * length
+            handle, name = tempfile.mkstemp(prefix="bhabhi-", dir=_MEMORY if fits else None)
             self._files.append(name)
             with open(handle, "wb") as file:
                 file.write(bytes(length))  # a full disk shows here, and not as a crash

@@ -147,8 +147,10 @@ def _play_out(run: Run, path: Path, console: Progress) -> None:
 
 
 def _team_size(config: Config, ranks: Ranks, device: torch.device) -> int:
-    if config.threads or device.type != "cpu":
-        return config.threads or 1
+    if device.type != "cpu":
+        return 1
+    if config.threads:
+        return config.threads
     games = {"ppo": config.ppo.games, "dmc": config.dmc.games}.get(config.trainer)
     most = cores() // ranks.neighbours
     return max(min(most, games // _LEAST_GAMES) if games else most, 1)

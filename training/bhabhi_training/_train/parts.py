@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import safetensors.numpy
 import torch
 
 from bhabhi_env import BhabhiError
@@ -28,7 +30,9 @@ class Parts:
     trainer: type[Learner]
     factory: Any
     reward: Any
-    in_main: dict[str, Any]  # what the config's bot specs name in `__main__`
+    # By module, what a worker's own import would lack: the bots that the config names in
+    # `__main__`, and the plain values of the user's modules, which a sweep may have changed.
+    variables: dict[str, dict[str, Any]]
 
     @classmethod
     def named_by(cls, config: Config, network: Any) -> "Parts":
@@ -48,7 +52,12 @@ class Parts:
         in_main = {
             name: main[name] for name in re.findall(r"\b__main__:(\w+)", specs) if name in main
         }
-        return cls(trainer, factory, reward, in_main)
+        homes = {str(getattr(part, "__module__", "")) for part in (trainer, factory, reward)}
+        homes = {
+            home for home in homes & sys.modules.keys() if not home.startswith(("bhabhi_", "__"))
+        }
+        variables = {home: _plain_values(sys.modules[home]) for home in homes}
+        return cls(trainer, factory, reward, variables | {"__main__": in_main})
 
     @contextlib.contextmanager
     def learner(
@@ -65,6 +74,9 @@ class Parts:
             )  # the caller's dice stay as they are
             torch.default_generator.manual_seed(config.seed)
             model = Model(config, self.factory, cluster.device)
+            if self.factory is not None and cluster.size > 1:  # it may draw from any generator
+                first = safetensors.numpy.save(model.weights() if cluster.is_chief else {})
+                model.load(safetensors.numpy.load(cluster._exchange(first)[cluster._chief]))
             if config.init and not plan["run"]:
                 model.load(tensors, config.init)
             league = League(config, model, self.reward)
@@ -82,6 +94,15 @@ def blaming_a_users(config: Config) -> contextlib.AbstractContextManager[None]:
     if ":" in config.trainer:
         return imports.users_code(f"the trainer {config.trainer} failed")
     return contextlib.nullcontext()
+
+
+def _plain_values(module: Any) -> dict[str, Any]:
+    def plain(value: Any) -> bool:
+        if type(value) in (list, tuple, dict):
+            return all(map(plain, value.items() if isinstance(value, dict) else value))
+        return value is None or isinstance(value, bool | int | float | str | np.number)
+
+    return {key: value for key, value in vars(module).items() if key[:2] != "__" and plain(value)}
 
 
 def _trainer(name: str) -> Any:

@@ -1,6 +1,8 @@
 """From a config, overrides and a folder to the settings and the weights that a run starts with."""
 
+import json
 import os
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,8 @@ from bhabhi_training._run.config import Config, flattened
 from bhabhi_training._run.config_files import ConfigLike
 from bhabhi_training._run.folder import CONFIG_FILE, RunFolder
 
-_CODE = ("trainer", "reward", "network.factory")  # the settings that may name something to import
+# The settings that may name something to import or to run.
+_CODE = ("trainer", "reward", "network.factory", "eval_against", "league.rival_bots")
 
 
 def plan(
@@ -67,13 +70,15 @@ def _check_trust(
     used = flattened(config.to_dict())
     vouched = [flattened(overrides), flattened(given.to_dict()) if given else {}]
     for key in _CODE:
-        if ":" not in used[key] or any(source.get(key) == used[key] for source in vouched):
+        named = used[key] if isinstance(used[key], str) else json.dumps(used[key])
+        if ":" not in named or key in vouched[0] or vouched[1].get(key) == used[key]:
             continue
         file = out / CONFIG_FILE
         if not file.exists() or flattened(config_files.load(file).to_dict())[key] != used[key]:
             raise BhabhiError(
-                f"the run in {out} has {key} = {used[key]!r}, and only its checkpoint says so, "
-                f"which never causes an import. If you trust that code, add --set {key}={used[key]}"
+                f"the run in {out} has {key} = {named}, and only its checkpoint says so, "
+                f"which never causes an import. If you trust that code, "
+                f"add --set {key}={shlex.quote(named)}"
             )
 
 

@@ -71,6 +71,10 @@ class Scribe:
         self.console.close()
         if self._logs:
             self._logs[0].close()
+            if rows := self._logs[1].behind:
+                self.console.say(
+                    f"metrics.csv was locked, so only TensorBoard has the last {rows} rows."
+                )
 
     def _save_model(self, path: Path) -> None:
         training = {

@@ -26,8 +26,9 @@ def work(team: Team) -> None:
             f"a worker process cannot load your code ({type(error).__name__}: {error}). Put it in "
             "a module that can be imported, or set threads = 1"
         ) from None
-    sys.modules["__main__"] = stand_in = types.ModuleType("__main__")
-    vars(stand_in).update(parts.in_main)
+    sys.modules["__main__"] = types.ModuleType("__main__")
+    for name in parts.variables.keys() & sys.modules.keys():
+        vars(sys.modules[name]).update(parts.variables[name])
     cluster = Cluster(Ranks(alone=True), team, device)
     with parts.learner(config, cluster, tensors, plan) as learner:
         Run(learner, Tally(**plan["run"])).loop(lambda: False)
