@@ -1,4 +1,8 @@
-"""RLlib's PPO, with its own action-masking module, against `random`. Needs the `rllib` extra."""
+"""RLlib's PPO, with its own action-masking module, against `random`. Needs the `rllib` extra.
+
+As it starts, Ray asks the cloud providers' metadata addresses where it runs, even with its usage
+statistics off. tests/test_other_trainers.py shows how to keep it from that.
+"""
 
 import os
 

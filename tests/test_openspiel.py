@@ -232,7 +232,9 @@ def test_nfsp_learns_to_beat_random_play():
 
     for _ in range(4_000):
         play()
-    reward = np.mean([play(game % 2)[game % 2] for game in range(2_000)])
+    average = nfsp.MODE.AVERAGE_POLICY
+    with agents[0].temp_mode_as(average), agents[1].temp_mode_as(average):
+        reward = np.mean([play(game % 2)[game % 2] for game in range(2_000)])
     print(f"NFSP's mean reward against random play: {reward:+.3f}")
     assert reward > 0.07  # three standard errors
 

@@ -43,6 +43,10 @@ def test_a_sample_has_the_view_and_plays_to_the_end(seed):
         seat = rng.randrange(game.rules.players)
         view = game.view(seat)._without(rng.choice([0, 0, rng.randrange(16)]))
         weights = rng.choice([None, np.random.default_rng(seed).random((52, game.rules.players))])
+        if weights is not None and view.opening and view.to_move is None:
+            with pytest.raises(BhabhiError, match="hides who opens"):
+                Game.sample(view, 0, weights)
+            weights = None
         sample = Game.sample(view, rng.getrandbits(70), weights)
         assert sample.view(seat) == view
         if view.history is not None:
@@ -196,3 +200,10 @@ def test_bad_input_names_its_cause(sample):
     ]:
         with pytest.raises(BhabhiError, match=message):
             sample(given, **more)
+
+
+def test_impossible_weights_do_not_free_counts_that_the_history_settles():
+    view, weights = Game(Rules(show_counts=False), 0).view(0), np.ones((52, 4))
+    weights[1:, 1] = 0
+    with pytest.raises(BhabhiError, match="a seat of weight 0"):
+        Game.sample(view, 0, weights)

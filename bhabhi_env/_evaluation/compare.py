@@ -12,7 +12,7 @@ from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import BhabhiError, unknown
 from bhabhi_env._evaluation.evaluate import Evaluation, Tally
 from bhabhi_env._evaluation.match import Match, Schedule, progress_bar
-from bhabhi_env._evaluation.opponents import Opponents, opened
+from bhabhi_env._evaluation.opponents import Opponents, opened, spec_key
 from bhabhi_env._evaluation.runs import interval_over_runs
 from bhabhi_env._evaluation.statistics import Interval, Totals, critical_t
 from bhabhi_env._evaluation.wording import (
@@ -113,6 +113,8 @@ class Comparison:
         return max(len(self.first_runs), len(self.second_runs)) > 1
 
     def _scope(self) -> str:
+        if self._has_runs() and min(len(self.first_runs), len(self.second_runs)) == 1:
+            return " The side with one run is taken as a fixed bot."
         if self._has_runs():
             return " The interval covers both runs and deals."
         if self.first.temperature is None or self.second.temperature is None:
@@ -200,7 +202,7 @@ def _runs(side: BotLike) -> list[BotLike]:
     if not runs:
         raise BhabhiError("each side of a comparison needs at least one bot, and one list is empty")
     for index, run in enumerate(runs):
-        if run in runs[:index]:
+        if spec_key(run) in map(spec_key, runs[:index]):
             raise BhabhiError(f"{run} is listed twice: a repeat would pass for a run that agrees")
     return runs
 

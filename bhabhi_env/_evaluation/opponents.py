@@ -39,9 +39,9 @@ class Opponents:
         if not isinstance(shuffle, bool | np.bool_):
             raise BhabhiError(f"shuffle must be true or false, not {shuffle!r}")
         pools = [as_pool(entry) for entry in listed]
-        specs = {_key(spec): spec for pool in pools for spec, _ in pool}
+        specs = {spec_key(spec): spec for pool in pools for spec, _ in pool}
         bots = {key: opened(spec, stack) for key, spec in specs.items()}
-        loaded = [[(bots[_key(spec)], weight) for spec, weight in pool] for pool in pools]
+        loaded = [[(bots[spec_key(spec)], weight) for spec, weight in pool] for pool in pools]
         return cls(loaded, bool(shuffle))
 
     @property
@@ -71,7 +71,7 @@ def opened(spec: BotLike, stack: contextlib.ExitStack) -> Bot:
     return stack.enter_context(bot) if isinstance(spec, str | os.PathLike) else bot
 
 
-def _key(spec: BotLike) -> object:
+def spec_key(spec: BotLike) -> object:
     return spec if isinstance(spec, str | os.PathLike) else id(spec)
 
 

@@ -61,13 +61,20 @@ def deal_games(
             for as_dealt in (True, False):
                 rooms[0].sight = sights[0]
                 if secret:
-                    filled.public.to_move = _guess_opener(filled, weights, rng)
+                    filled.public.to_move = _guess_opener(filled, rng)
                 aceless = _recount(filled.public, log, rooms[0].scratch) if as_dealt else 0
                 verdict = _pose(filled, aceless, weights, puzzle)
                 if verdict == FITS and not first_deal(puzzle, rng):
                     verdict = NO_DEAL
                 if verdict == FITS:
                     break
+                weighed = as_dealt and len(weights) > 0  # and so perhaps the weights' fault
+                if (
+                    weighed
+                    and _pose(filled, aceless, weights[:0], puzzle) == FITS
+                    and first_deal(puzzle, rng)
+                ):
+                    return NO_DEAL
             if verdict != FITS:
                 return verdict
         _fill(filled, puzzle, games[row])
@@ -76,7 +83,7 @@ def deal_games(
 
 
 @allocating_kernel
-def _guess_opener(sight: Record, weights: Array, rng: Array) -> int:
+def _guess_opener(sight: Record, rng: Array) -> int:
     """Under `hide_ace`, each seat as often as there are deals in which it opens."""
     rules = sight.public.rules
     own = count(sight.hand, 1 << ACE_OF_SPADES)
@@ -91,7 +98,7 @@ def _guess_opener(sight: Record, weights: Array, rng: Array) -> int:
             deals = 1
         elif own and seat > sight.seat:
             deals = 0
-        odds = max(deals * (weights[ACE_OF_SPADES, seat] if len(weights) else 1.0), 1e-300)
+        odds = max(deals, 1e-300)
         total += odds
         if uniform(rng) * total <= odds:
             chosen = seat

@@ -43,6 +43,7 @@ class _BotPolicy(Policy):  # type: ignore[misc]
     def __init__(self, game: BhabhiGame, bot: Bot) -> None:
         super().__init__(game, list(range(game.num_players())))
         self._bot = bot
+        self._known: dict[str, Array] = {}  # asked once, a bot with dice of its own is one policy
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
         game = state.to_game()
@@ -54,8 +55,12 @@ class _BotPolicy(Policy):  # type: ignore[misc]
         if game.over:
             return {}
         view = on_turn(game.view(game._seat if player_id is None else player_id))
-        bot = self._bot
-        chances = self._recalling(game) if bot._remembers else bot._chances(Turns._of([view]))[0]
+        bot, key = self._bot, state.information_state_string(view.seat)
+        if key not in self._known:
+            self._known[key] = (
+                self._recalling(game) if bot._remembers else bot._chances(Turns._of([view]))[0]
+            )
+        chances = self._known[key]
         if not np.isclose(chances[list(view.legal_moves)].sum(), 1):
             raise BhabhiError(f"bot {bot.name!r} chose an illegal move in {view}")
         return {move: float(chances[move]) for move in view.legal_moves}
