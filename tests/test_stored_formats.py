@@ -1,4 +1,4 @@
-"""Files of format 1, which every release must open unchanged. Never regenerate them."""
+"""Files of each format, which every release must open unchanged. Never regenerate them."""
 
 import dataclasses
 import json
@@ -7,6 +7,7 @@ import tomllib
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from bhabhi_env import Game, encode, load_bot, read_records
 from bhabhi_env._networks import checkpoint
@@ -89,3 +90,17 @@ def test_a_stable_baselines3_run_resumes(tmp_path):
     )
     train(None, tmp_path, resume=True, overrides={"steps": before["moves"] + 1}, quiet=True)
     assert tally(tmp_path)["updates"] == before["updates"] + 1
+
+
+@pytest.mark.parametrize("run", ["ours", "own"])
+def test_a_run_of_format_2_plays_the_same_and_resumes(run, tmp_path):
+    out = shutil.copytree(STORED.with_name("format2") / run, tmp_path / run)
+    game, expected = Game(seed=0), json.loads((out / "expected.json").read_text("utf-8"))
+    game.play("AS")
+    observation, mask = encode(game.view(game.to_move))
+    bot = load_bot(f"own_code:Net@{out}" if run == "own" else out)
+    logits, values = bot.predict(observation[None], mask[None])
+    np.testing.assert_allclose([*logits[0, mask > 0], values[0]], expected, atol=1e-4)
+    before = tally(out)
+    train(None, out, resume=True, overrides={"steps": before["moves"] + 1}, quiet=True)
+    assert tally(out)["updates"] == before["updates"] + 1

@@ -28,7 +28,7 @@ over rounds for a ratio of speeds.
 
 {table(["machine", "is"], machines)}
 
-Both are virtual machines whose speed varies from minute to minute, so go by the ratios."""
+These are virtual machines whose speed varies from minute to minute, so go by the ratios."""
 
 
 def _training(found):
@@ -124,7 +124,17 @@ The two releases take turns, for seven rounds. The server shares the machine wit
 Against `counter`, on one core. The plain loop plays the same bots through `Game` and `choose`, and
 `mlp` is a user's numpy network with `choose_batch`.
 
-{found.printed("evaluation")}"""
+{found.printed("evaluation")}
+
+### Sampling
+
+The cost of dealing games that fit a view, as a multiple of other work:
+
+{found.printed("sampling")}
+
+The short search that is built on it, with `counter` in its rollouts:
+
+{found.printed("determinised")}"""
 
 
 def _front_ends(found):

@@ -12,6 +12,8 @@ WITHOUT_CHAMPION = {
     "own_module": "benchmarks/own_module.py",
     "speed": "benchmarks/speed.py --cold",
     "vector": "benchmarks/vector_env.py",
+    "sampling": "benchmarks/sampling.py",
+    "determinised": "examples/determinised_search.py",
     "trainers": "benchmarks/trainers.py",
     "sb3_stock": "benchmarks/sb3_stock.py",
     "own_algorithm": "examples/own_algorithm.py",

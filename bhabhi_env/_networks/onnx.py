@@ -50,14 +50,15 @@ class OnnxNetwork(Network):
             ) from None
         _check_format(name, metadata)
         self._outputs = [name for name in (LOGITS, VALUE, BELIEFS) if name in outputs]
-        self._extra = [key for key in (HISTORY, LENGTHS) if inputs.pop(key, None) is not None]
+        self._extra = [key for key in (HISTORY, LENGTHS) if key in inputs]
         self.has_values, self.observation_only = VALUE in outputs, not self._extra
         if playing and metadata.get("encoding") == '"own"':
             raise BhabhiError(
                 f"{name} takes its module's own encoding ({', '.join(inputs)}), which is not in "
                 "the file. Play the checkpoint that it came from, as module:name@PATH"
             )
-        usual = inputs == {key: [width] for key, width in INPUTS.items()}
+        others = {key: shape for key, shape in inputs.items() if key not in self._extra}
+        usual = others == {key: [width] for key, width in INPUTS.items()}
         if (playing and not usual) or LOGITS not in outputs:
             raise BhabhiError(f"{name} is damaged: it does not map observation and mask to logits")
 

@@ -29,6 +29,7 @@ def as_policy(
         temperature: As in `load_bot`. Without one, a saved network plays its likeliest move.
 
     Example:
+        >>> import pyspiel
         >>> from open_spiel.python.algorithms.exploitability import nash_conv
         >>> game = pyspiel.load_game("python_bhabhi(players=2,ranks=1)")
         >>> nash_conv(game, as_policy(game, "counter")) >= 0

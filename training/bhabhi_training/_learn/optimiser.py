@@ -67,7 +67,8 @@ class Optimiser:
         self._homes: list[torch.Tensor] = []  # each parameter's part of the flat vector
         for name, parameter in named.items():
             places = slice(start, start := start + parameter.numel())
-            self._homes.append(self._flat[places].view_as(parameter))
+            parameter.data = home = self._flat[places].view_as(parameter)
+            self._homes.append(home)
             hidden = id(parameter) in linear and not any(word in name for word in _OUTPUT_LAYERS)
             if kind == "muon" and hidden:
                 self._matrices.append(_Matrix(places, parameter.shape))
@@ -98,7 +99,7 @@ class Optimiser:
             max_norm: A longer gradient is shortened to this. 0 is no limit.
         """
         for parameter, home in zip(self._parameters, self._homes, strict=True):
-            if parameter.data_ptr() != home.data_ptr():  # at first, or if the module has moved it
+            if parameter.data_ptr() != home.data_ptr():  # the module has moved it
                 parameter.data = home.copy_(parameter.detach())
         if max_norm:
             gradient = gradient * (max_norm / (gradient.norm() + 1e-6)).clamp(max=1)
