@@ -32,7 +32,7 @@ def as_policy(
         >>> import pyspiel
         >>> from open_spiel.python.algorithms.exploitability import nash_conv
         >>> game = pyspiel.load_game("python_bhabhi(players=2,ranks=1)")
-        >>> nash_conv(game, as_policy(game, "counter")) >= 0
+        >>> bool(nash_conv(game, as_policy(game, "counter")) >= 0)
         True
     """
     if not isinstance(game, BhabhiGame):
