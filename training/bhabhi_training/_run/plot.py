@@ -81,7 +81,8 @@ def grouped(runs: Sequence[Logged]) -> dict[str, list[Logged]]:
     ]
     alike = defaultdict(list)
     for run in runs:
-        alike[", ".join(f"{key} = {run.settings[key]}" for key in differing)].append(run)
+        named = [key for key in differing if run.settings[key] not in ("", {}, ())]
+        alike[", ".join(f"{key} = {run.settings[key]}" for key in named)].append(run)
     labelled = {}
     for label, group in alike.items():
         if not label or len(label) > _LONGEST_LABEL:
