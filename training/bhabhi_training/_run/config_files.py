@@ -14,18 +14,17 @@ from bhabhi_training._run.config import FORMAT_1_DEFAULTS, Config, flattened
 
 ConfigLike = Config | Mapping[str, Any] | str | os.PathLike[str]
 
-# What a resumed run may change. Nothing else could change without making it another run.
-CHANGEABLE = (
-    *("minutes", "steps", "threads", "device"),
-    *(
-        "checkpoint_seconds",
-        "keep_steps",
-        "eval_steps",
-        "eval_seconds",
-        "eval_games",
-        "eval_against",
-    ),
+# Settings that say only when and how a run is saved and measured.
+LOGGING = (
+    "checkpoint_seconds",
+    "keep_steps",
+    "eval_steps",
+    "eval_seconds",
+    "eval_games",
+    "eval_against",
 )
+# What a resumed run may change. Nothing else could change without making it another run.
+CHANGEABLE = ("minutes", "steps", "threads", "device", *LOGGING)
 
 
 def load(source: ConfigLike) -> Config:

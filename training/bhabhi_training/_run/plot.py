@@ -15,15 +15,7 @@ from bhabhi_training._run import config_files, metrics
 from bhabhi_training._run.config import flattened
 
 # Settings that do not change what a run learns, or whose effect is that of another seed.
-_INCIDENTAL = (
-    "seed",
-    "checkpoint_seconds",
-    "keep_steps",
-    "eval_steps",
-    "eval_seconds",
-    "eval_games",
-    "eval_against",
-)
+_INCIDENTAL = ("seed", *config_files.LOGGING)
 _RATE = "loss_rate/"
 _MOST_POINTS = 400
 _LONGEST_LABEL = 70
