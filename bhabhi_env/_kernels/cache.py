@@ -1,0 +1,117 @@
+"""Where compiled kernels are kept between runs: one file for each kernel and set of types.
+
+Numba's own cache will not do. It checks a function against its own file only, so it misses an edit
+to a kernel that the function calls. It runs damaged code, stops at a cut file or a full disk,
+makes paths that are too long for Windows, and there tries a read-only folder almost for ever.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import pickle
+import re
+import sys
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import numba
+import platformdirs
+from numba.core import caching, compiler, config, event, serialize, sigutils
+
+from bhabhi_env._base.errors import BhabhiError
+from bhabhi_env._base.files import write_atomically
+
+_SOURCES = Path(__file__).parent
+_IMPORT = re.compile(rb"^from bhabhi_env\._kernels\.(\w+) import", re.MULTILINE)
+_CHECKSUM = hashlib.sha256().digest_size
+_ADVICE = "set NUMBA_CACHE_DIR to keep them"
+
+
+class KernelCache(caching.NullCache):  # type: ignore[misc]
+    """A file is a checksum and a pickle. One that is missing or damaged is compiled again."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._module, self._name = function.__module__.rpartition(".")[2], function.__name__
+        self._source = _digest(self._module)  # now, while the file is the one that was imported
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        name, key = self._entry(signature, context.codegen())
+        for folder in _READ:
+            try:
+                data = (folder / name).read_bytes()
+            except OSError:
+                continue
+            checksum, code = data[:_CHECKSUM], data[_CHECKSUM:]
+            if checksum == hashlib.sha256(key + code).digest():
+                return compiler.CompileResult._rebuild(context, *pickle.loads(code))
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if _WRITE is None or compiled.library.has_dynamic_globals:  # addresses in this process
+            return
+        name, key = self._entry(signature, compiled.codegen)
+        code = serialize.dumps(compiled._reduce())
+        try:
+            write_atomically(_WRITE / name, hashlib.sha256(key + code).digest() + code)
+        except BhabhiError as error:
+            reason = str(error).rpartition(": ")[2]
+            _say_once(f"cannot save the compiled kernels in {_WRITE} ({reason}); {_ADVICE}")
+
+    def _entry(self, signature: Any, codegen: Any) -> tuple[str, bytes]:
+        """A short name for the file, and a digest of all that the machine code depends on."""
+        types = [kind.name for kind in sigutils.normalize_signature(signature)[0]]
+        tools = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
+        target = codegen.magic_tuple(), config.BOUNDSCHECK, config.OPT
+        made_of = self._module, self._name, self._source, types, tools, target
+        key = hashlib.sha256(repr(made_of).encode()).digest()
+        return f"{self._name:.16}-{key.hex():.16}.nbc", key
+
+
+@functools.cache
+def _digest(module: str) -> str:
+    """Of a module's source, and that of every kernel module that it imports."""
+    source = (_SOURCES / f"{module}.py").read_bytes()
+    imported = "".join(_digest(name.decode()) for name in _IMPORT.findall(source))
+    return hashlib.sha256(source + imported.encode()).hexdigest()
+
+
+def _folders() -> tuple[list[Path], Path | None]:
+    """The folders to read, and the one to write. A read-only install may come with its kernels."""
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    folders = [Path(chosen).absolute() / "bhabhi"] if chosen else []
+    folders += [_SOURCES / "__pycache__", platformdirs.user_cache_path("bhabhi")]
+    for index, folder in enumerate(folders):
+        probe = folder / uuid.uuid4().hex  # on Windows, tempfile takes a refusal for a name in use
+        with contextlib.suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            probe.touch()
+            probe.unlink()
+            return folders[: index + 1], folder
+    return folders, None
+
+
+@functools.cache
+def _say_once(message: str) -> None:
+    with contextlib.suppress(OSError):  # standard error may be a file on the same full disk
+        print(f"bhabhi: {message}.", file=sys.stderr, flush=True)
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Says why the first run pauses."""
+
+    def on_start(self, event: Any) -> None:
+        if str(event.data["dispatcher"].py_func.__module__).startswith(str(__package__)):
+            later = "later runs reuse them" if _WRITE else _ADVICE
+            _say_once(f"compiling the game's kernels; {later}")
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+_READ, _WRITE = _folders()
+event.register("numba:compile", _CompileNotice())
