@@ -4,7 +4,8 @@ from bhabhi_env._base.arrays import Array
 from bhabhi_env._kernels.bits import MOVES
 from bhabhi_env._kernels.features import derive
 from bhabhi_env._kernels.jit import kernel
-from bhabhi_env._kernels.program import TILE, forward, misalignment
+from bhabhi_env._kernels.linear import TILE
+from bhabhi_env._kernels.program import forward, misalignment
 
 ILLEGAL = -1e9  # the logit of a move that the mask forbids
 

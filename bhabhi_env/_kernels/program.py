@@ -11,8 +11,6 @@ from bhabhi_env._base.arrays import Array
 from bhabhi_env._kernels.jit import inner_kernel, kernel
 from bhabhi_env._kernels.lanes import (
     LANES,
-    WIDEST,
-    block,
     first,
     load,
     repeated,
@@ -20,9 +18,8 @@ from bhabhi_env._kernels.lanes import (
     times_plus,
     where_positive,
 )
+from bhabhi_env._kernels.linear import TILE, linear, linear_back
 from bhabhi_env._kernels.state import Record
-
-TILE = 16
 
 # What a step does, for each `i` below `count`. `A` is the place `a + i * a_step`, and so is `B`.
 SET = 0  # out[i] = scale * A
@@ -42,6 +39,7 @@ STEP = np.dtype(
         ("scale", "f4"),
         ("a_learns", "?"),  # whether a weight bears on A, which then needs a gradient
         ("b_learns", "?"),
+        ("rounds", "?"),  # whether a layer multiplies pairs, as `linear.py` describes
     ],
     align=True,
 )
@@ -53,7 +51,7 @@ def forward(
 ) -> None:
     """Fill `out` for `inputs`, which are the last and the first values of each `row` of memory.
 
-    `memory` has room for a tile.
+    `memory` has room for a tile, or for two if a step `rounds`.
     """
     for start in range(0, len(inputs), TILE):
         count = min(TILE, len(inputs) - start)
@@ -61,7 +59,7 @@ def forward(
             _copy(memory[position * row :], inputs[start + position], inputs.shape[1])
         for step in steps:
             if step.kind == LINEAR:
-                _linear(step, weights, memory, row, count)
+                linear(step, weights, memory, row, count)
             elif step.kind == GATHER:
                 _gather(step, memory, row, count)
             else:
@@ -108,7 +106,7 @@ def backward(
     """Add to `out`, which is laid out like `weights`, the gradient that follows from `given`.
 
     `given` is the gradient of the results. `values` has room for a tile, and `slopes` for one more
-    float.
+    float; both for two tiles if a step `rounds`.
     """
     slopes[TILE * row] = 1
     for start in range(0, len(given), TILE):
@@ -125,7 +123,7 @@ def backward(
         for index in range(len(steps) - 1, -1, -1):
             step = steps[index]
             if step.kind == LINEAR:
-                _linear_back(step, weights, values, slopes, row, count, out)
+                linear_back(step, weights, values, slopes, row, count, out)
             elif step.kind == GATHER and step.a_learns:
                 _gather_back(step, values, slopes, row, count)
             elif step.kind != GATHER:
@@ -267,76 +265,6 @@ def _gather_back(step: Record, values: Array, slopes: Array, row: int, count: in
                 before = load(slopes, source + column)
                 after = times_plus(load(slopes, target + column), one, before)
                 store(slopes, source + column, first(width - column, after, before))
-
-
-@inner_kernel
-def _linear(step: Record, weights: Array, memory: Array, row: int, count: int) -> None:
-    bias, matrix = (weights, step.layer, 0), (weights, step.layer + step.width, step.width)
-    # A product's rows are the positions or, if those are fewer, the tokens of one position.
-    many, few = (count, row, row), (step.count, step.width, step.a_step)
-    if count < step.count:
-        many, few = few, many
-    for index in range(few[0]):
-        out = (memory, step.out + index * few[1], many[1])
-        given = (memory, step.a + index * few[2], many[2], 1)
-        _product(many[0], step.width, step.depth, out, bias, given, matrix)
-
-
-@inner_kernel
-def _linear_back(
-    step: Record, weights: Array, values: Array, slopes: Array, row: int, count: int, out: Array
-) -> None:
-    bias, matrix = (out, step.layer, 0), (out, step.layer + step.width, step.width)
-    for index in range(step.count):
-        after, before = step.out + index * step.width, step.a + index * step.a_step
-        given = (slopes, after, row)
-        _product(1, step.width, count, bias, bias, (slopes, TILE * row, 0, 0), given)
-        _product(step.depth, step.width, count, matrix, matrix, (values, before, 1, row), given)
-    if step.a_learns:
-        for index in range(step.count):
-            after, sums = step.out + index * step.width, (slopes, step.a + index * step.a_step, row)
-            turned = (weights, step.turned, step.a_step)
-            _product(count, step.a_step, step.width, sums, sums, (slopes, after, row, 1), turned)
-
-
-Matrix = tuple[Array, int, int]
-
-
-@kernel
-def _product(
-    rows: int,
-    columns: int,
-    depth: int,
-    out: Matrix,
-    start: Matrix,
-    a: tuple[Array, int, int, int],
-    b: Matrix,
-) -> None:
-    """`out = start + a @ b`, as `block` describes. `columns` is a multiple of `LANES`."""
-    column = 0
-    while column < columns:
-        left = min(columns - column, WIDEST)
-        width = left if left != 48 else 32
-        right, line = (b[0], b[1] + column, b[2]), 0
-        while line < rows:
-            target = (out[0], out[1] + line * out[2] + column, out[2])
-            first_terms = (start[0], start[1] + line * start[2] + column, start[2])
-            factors = (a[0], a[1] + line * a[2], a[2], a[3])
-            several = line + 4 <= rows
-            if several and width == 64:
-                block(4, 64, depth, target, first_terms, factors, right)
-            elif several and width == 32:
-                block(4, 32, depth, target, first_terms, factors, right)
-            elif several:
-                block(4, 16, depth, target, first_terms, factors, right)
-            elif width == 64:
-                block(1, 64, depth, target, first_terms, factors, right)
-            elif width == 32:
-                block(1, 32, depth, target, first_terms, factors, right)
-            else:
-                block(1, 16, depth, target, first_terms, factors, right)
-            line += 4 if several else 1
-        column += width
 
 
 @kernel

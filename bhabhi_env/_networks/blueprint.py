@@ -10,10 +10,11 @@ from bhabhi_env._base.arrays import Array
 from bhabhi_env._networks import inputs
 from bhabhi_env._networks.architecture import Architecture, Ops, Tensor
 from bhabhi_env._networks.graph import Graph, Recorder
+from bhabhi_env._networks.streams import STREAMS
 from bhabhi_env._networks.suits import SUITS
 
 # An entry never changes, since checkpoints name it. A changed network gets a new name.
-ARCHITECTURES = {"suits": SUITS}
+ARCHITECTURES = {"suits": SUITS, "streams": STREAMS}
 FIRST = "suits"  # that of a checkpoint that names none
 _USUAL_GAIN = 1.2
 

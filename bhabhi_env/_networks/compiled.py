@@ -8,19 +8,32 @@ import numpy as np
 
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import BhabhiError
-from bhabhi_env._kernels import program
-from bhabhi_env._kernels.lanes import LANES
+from bhabhi_env._kernels import linear, program
+from bhabhi_env._kernels.lanes import FAST_PAIRS, LANES
 from bhabhi_env._networks.graph import Graph, padded
+
+ROUNDING_PAYS = FAST_PAIRS  # on this processor
 
 
 class Program:
     """`graph`, for weights that come as one flat vector. Any number of threads may share it.
 
-    `starts` says where each `NAME.weight` and `NAME.bias` begins in that vector.
+    `starts` says where each `NAME.weight` and `NAME.bias` begins in that vector. With `rounded`,
+    hidden layers multiply in bfloat16.
     """
 
-    def __init__(self, graph: Graph, starts: Mapping[str, int]) -> None:
-        self.graph = graph
+    def __init__(self, graph: Graph, starts: Mapping[str, int], rounded: bool = False) -> None:
+        steps = graph.steps.copy()
+        self.graph, self._paired = graph._replace(steps=steps), []
+        for outputs, inputs, start in graph.layers.values() if rounded else ():
+            uses, width = (
+                (steps["kind"] == program.LINEAR) & (steps["layer"] == start),
+                padded(outputs),
+            )
+            if steps["a_learns"][uses].all() and math.gcd(inputs, width) % linear.PAIRING == 0:
+                steps["rounds"] |= uses
+                turned = start + width * (1 + inputs)
+                self._paired += [(start + width, inputs, width), (turned, width, inputs)]
         parts, blank = [], -1
         for name, (outputs, inputs, _) in graph.layers.items():
             weight = np.full((padded(outputs), padded(inputs)), blank, np.int32)
@@ -45,6 +58,8 @@ class Program:
         """The flat `weights`, as the kernels read them."""
         packed = _aligned(len(self._sources))
         program.pack(np.ascontiguousarray(weights, np.float32), self._sources, packed)
+        for matrix in self._paired:
+            linear.pair_rows(packed, *matrix)
         return packed
 
     def __call__(self, packed: Array, inputs: Array) -> list[Array]:
@@ -95,7 +110,7 @@ class Program:
         return self.graph.kept
 
     def _tile(self) -> Array:
-        return _aligned(self.graph.row * program.TILE + 1)
+        return _aligned(self.graph.row * linear.TILE * (2 if self._paired else 1) + 1)
 
     def _checked(self, packed: Array, inputs: Array) -> Array:
         if inputs.shape[1:] != (self.graph.inputs,) or len(packed) != len(self._sources):

@@ -14,7 +14,7 @@ from bhabhi_env._base.machine import cores
 from bhabhi_env._kernels import features, playing
 from bhabhi_env._kernels.bits import MOVES
 from bhabhi_env._kernels.lanes import LANES
-from bhabhi_env._kernels.program import TILE
+from bhabhi_env._kernels.linear import TILE
 from bhabhi_env._networks import inputs
 from bhabhi_env._networks.blueprint import Blueprint
 from bhabhi_env._networks.compiled import Program, flattened

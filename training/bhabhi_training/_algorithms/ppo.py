@@ -51,7 +51,7 @@ class PPO(Learner):
                     measured.append(parts)
                 gradient = self.optimiser.take_gradient()
                 cluster.average(gradient)
-                self.optimiser.step(gradient, learning_rate, ppo.max_grad_norm)
+                self.optimiser.step(gradient, learning_rate, ppo.max_grad_norm, ppo.weight_decay)
                 self.gradient_steps += 1
         return len(known), means(measured) | {"schedule/learning_rate": learning_rate}
 

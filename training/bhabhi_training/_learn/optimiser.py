@@ -90,13 +90,16 @@ class Optimiser:
         """The gradients as one vector, for `Cluster.average` and `step`. They are cleared."""
         return take_gradient(self._parameters)
 
-    def step(self, gradient: torch.Tensor, learning_rate: float, max_norm: float = 0) -> None:
+    def step(
+        self, gradient: torch.Tensor, learning_rate: float, max_norm: float = 0, decay: float = 0
+    ) -> None:
         """Change the weights.
 
         Args:
             gradient: As `take_gradient` gives it.
             learning_rate: The size of this step.
             max_norm: A longer gradient is shortened to this. 0 is no limit.
+            decay: Every weight shrinks by this share of itself, times `learning_rate`.
         """
         for parameter, home in zip(self._parameters, self._homes, strict=True):
             if parameter.data_ptr() != home.data_ptr():  # the module has moved it
@@ -118,6 +121,8 @@ class Optimiser:
                     matrix.of(direction).copy_(step)
             if self._team.size > 1:
                 self._team.add_up(direction.numpy(), lambda _: None)
+        if decay:
+            self._flat *= 1 - learning_rate * decay
         self._flat.sub_(direction, alpha=learning_rate)
 
     def state_dict(self) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from bhabhi_env._for_training import (
     OwnNetwork,
     blueprint,
     checkpoint,
+    compiled,
     imports,
     interface,
 )
@@ -73,6 +74,8 @@ class Model:
         self._recorded = None
         if device.type == "cpu" and (settings.compile or factory is None):
             self._recorded = self._compiled(sample, expected)
+            if settings.bfloat16 and compiled.ROUNDING_PAYS:
+                self._recorded = Recorded(self._caller, sample, rounded=True)
 
     def encode(self, turns: Turns) -> dict[str, Array]:
         """The module's inputs by name, `masks` among them.

@@ -90,7 +90,7 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
 class Recorded:
     """A module's forward pass as kernels. Python's part in it is frozen as it ran that once."""
 
-    def __init__(self, caller: Caller, sample: Mapping[str, Array]) -> None:
+    def __init__(self, caller: Caller, sample: Mapping[str, Array], rounded: bool = False) -> None:
         """Raises whatever the module raises when it meets a symbol that it cannot use."""
         module = caller.module
         self._keys = [key for key in sample if key != MASKS]
@@ -111,7 +111,8 @@ class Recorded:
         # The mask is no input here: the trainer applies it.
         found = module(**given, masks=None) if caller.encodes else module(given[OBSERVATIONS], None)
         self._programs = [
-            compiled.Program(recorder.graph(results), starts) for results in (found[:2], found)
+            compiled.Program(recorder.graph(results), starts, rounded)
+            for results in (found[:2], found)
         ]
 
     def frozen(self) -> Callable[[Mapping[str, Array]], list[Array]]:

@@ -14,6 +14,7 @@ from bhabhi_env._for_training import SCRIPTS, as_rules, blueprint, imports, unkn
 FORMAT = 2
 # Where format 1 had another default, or no such setting. A config of that format keeps these.
 FORMAT_1_DEFAULTS = {
+    "network.bfloat16": False,
     "ppo.games": 768,
     "ppo.horizon": 0,
     "ppo.learning_rate": 4e-3,
@@ -48,6 +49,7 @@ class NetworkConfig:
     factory: str = _code("")  # makes a user's own module, in place of the three above
     options: dict[str, Any] = field(default_factory=dict, hash=False)  # its arguments
     compile: bool = False  # whether the kernels run that module
+    bfloat16: bool = True  # whether they may round factors to it, where that is faster
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class PPOConfig:
     value_weight: float = _number(4.0, 0)
     belief_weight: float = _number(0.3, 0)  # for predicting who holds each unseen card
     belief_every: int = _number(4, 1)  # gradient steps
+    weight_decay: float = _number(0.0, 0)  # the share lost at each step, in learning rates
     max_grad_norm: float = _number(1.0, 0)
 
 
