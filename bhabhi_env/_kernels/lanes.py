@@ -100,6 +100,18 @@ def where_positive(_context: Any, _tested: Any, _values: Any) -> Any:
 
 
 @intrinsic
+def total(_context: Any, _values: Any) -> Any:
+    def build(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        sums = args[0]
+        for gap in (8, 4, 2, 1):
+            order = _BITS([lane ^ gap for lane in range(LANES)])
+            sums = builder.fadd(sums, builder.shuffle_vector(sums, sums, order))
+        return builder.extract_element(sums, _INDEX(0))
+
+    return types.float32(_LANES), build
+
+
+@intrinsic
 def marks(_context: Any, _values: Any) -> Any:
     """A bit for each lane that is not 0."""
 
@@ -174,11 +186,11 @@ def block(
             rights = [builder.load(at, align=4) for at in lanes(in_b(index))]
             for line, totals in zip(lines, sums, strict=True):
                 left = _repeated(builder, builder.load(in_a(line, index)))
-                for right, total in zip(rights, totals, strict=True):
-                    builder.store(add(builder, left, right, builder.load(total)), total)
+                for right, each in zip(rights, totals, strict=True):
+                    builder.store(add(builder, left, right, builder.load(each)), each)
         for line, totals in zip(lines, sums, strict=True):
-            for at, total in zip(lanes(in_out(line)), totals, strict=True):
-                builder.store(builder.load(total), at, align=4)
+            for at, each in zip(lanes(in_out(line)), totals, strict=True):
+                builder.store(builder.load(each), at, align=4)
 
     return types.void(terms, rows, columns, types.int64, out, start, a, b), build
 

@@ -38,7 +38,7 @@ Factors = tuple[Array, int, int, int]
 @inner_kernel
 def linear(step: Record, weights: Array, memory: Array, row: int, count: int) -> None:
     bias, matrix = (weights, step.layer, 0), (weights, step.layer + step.width, step.width)
-    if _mostly_zeros(step, memory):
+    if _mostly_zeros(step, memory, step.a):
         for index in range(step.count):
             for at in range(0, count * row, row):
                 out = (memory, at + step.out + index * step.width, 0)
@@ -56,32 +56,37 @@ def linear(step: Record, weights: Array, memory: Array, row: int, count: int) ->
 
 @inner_kernel
 def linear_back(
-    step: Record, weights: Array, values: Array, slopes: Array, row: int, count: int, out: Array
+    step: Record, weights: Array, values: Matrix, slopes: Array, row: int, count: int, out: Array
 ) -> None:
-    """`slopes[TILE * row]` must be 1."""
+    """`slopes[TILE * row]` must be 1, and what follows it is spare."""
     bias, matrix = (out, step.layer, 0), (out, step.layer + step.width, step.width)
-    sparse, rounded = _mostly_zeros(step, values), step.rounds and count == TILE
+    kept, first, kept_row = values[0], values[1] + step.a_kept, values[2]
+    sparse, rounded = _mostly_zeros(step, kept, first), step.rounds and count % 2 == 0
+    spare = TILE * row + LANES
     for index in range(step.count):
-        after, before = step.out + index * step.width, step.a + index * step.a_step
+        after, before = step.out + index * step.width, first + index * step.a_step
         given = (slopes, after, row)
         _product(1, step.width, count, bias, bias, (slopes, TILE * row, 0, 0), given)
         if sparse:
-            for at in range(0, count * row, row):
-                _sparse_back(step, values, at + before, slopes, at + after, out)
+            for at in range(count):
+                _sparse_back(step, kept, before + at * kept_row, slopes, after + at * row, out)
         elif not rounded:
-            _product(step.depth, step.width, count, matrix, matrix, (values, before, 1, row), given)
+            factors = (kept, before, 1, kept_row)
+            _product(step.depth, step.width, count, matrix, matrix, factors, given)
     if rounded:
-        spare, terms = TILE * row + LANES, step.count * TILE // 2
-        _pair_positions(values, step.a, step.count, step.depth, row, spare)
-        _pair_positions(slopes, step.out, step.count, step.width, row, spare)
-        left, right = (values, spare, 1, step.depth), (slopes, spare, step.width)
+        terms = step.count * count // 2
+        left, right = (
+            (slopes, spare, 1, step.depth),
+            (slopes, spare + terms * step.depth, step.width),
+        )
+        _pair_positions((kept, first, kept_row), count, step.count * step.depth, slopes, left[1])
+        _pair_positions((slopes, step.out, row), count, step.count * step.width, slopes, right[1])
         _paired_product(step.depth, step.width, terms, matrix, matrix, left, right)
     if step.a_learns:
         for index in range(step.count):
             given = (slopes, step.out + index * step.width, row)
             sums = (slopes, step.a + index * step.a_step, row)
             turned = (weights, step.turned, step.a_step)
-            spare = TILE * row + LANES
             _times(step.rounds, count, step.a_step, step.width, sums, sums, given, turned, spare)
 
 
@@ -97,11 +102,12 @@ def pair_rows(weights: Array, start: int, rows: int, width: int) -> None:
 
 
 @inner_kernel
-def _pair_positions(memory: Array, start: int, tokens: int, width: int, row: int, to: int) -> None:
-    """A row of pairs at `to` for each two positions and each of their `tokens` rows of `width`."""
-    for at in range(start, start + TILE * row, 2 * row):
-        for index in range(at, at + tokens * width, LANES):
-            store(memory, to, paired(load(memory, index), load(memory, index + row)))
+def _pair_positions(given: Matrix, rows: int, width: int, out: Array, to: int) -> None:
+    """A row of pairs for each two of the `given` rows."""
+    memory, first, step = given
+    for at in range(first, first + rows * step, 2 * step):
+        for index in range(at, at + width, LANES):
+            store(out, to, paired(load(memory, index), load(memory, index + step)))
             to += LANES
 
 
@@ -131,13 +137,13 @@ def _times(
 
 
 @inner_kernel
-def _mostly_zeros(step: Record, memory: Array) -> bool:
+def _mostly_zeros(step: Record, memory: Array, at: int) -> bool:
     """Judged by the first row of a tile."""
     if step.a_learns or step.depth < _MARKED:
         return False
     found = 0
     for index in range(0, step.depth, _MARKED):
-        found += size(_nonzeros(memory, step.a + index, step.depth - index))
+        found += size(_nonzeros(memory, at + index, step.depth - index))
     return bool(3 * found < step.depth)
 
 

@@ -30,7 +30,7 @@ def predict(
     for start in range(0, len(out), TILE):
         end = min(start + TILE, len(out))
         derive(observations[start:end], matrix, records, work)
-        forward(steps, weights, matrix[: end - start], aligned, row, out[start:end])
+        forward(steps, weights, matrix[: end - start], aligned, row, out[start:end], out[:0])
         for index in range(start, end):
             for move in range(MOVES):
                 out[index, move] = (

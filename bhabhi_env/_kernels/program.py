@@ -16,9 +16,10 @@ from bhabhi_env._kernels.lanes import (
     repeated,
     store,
     times_plus,
+    total,
     where_positive,
 )
-from bhabhi_env._kernels.linear import TILE, linear, linear_back
+from bhabhi_env._kernels.linear import TILE, Matrix, linear, linear_back
 from bhabhi_env._kernels.state import Record
 
 # What a step does, for each `i` below `count`. `A` is the place `a + i * a_step`, and so is `B`.
@@ -28,6 +29,9 @@ MULTIPLY = 2  # out[i] = A * B
 RELU = 3  # out[i] = max(A, 0)
 GATHER = 4  # out[i * width :][:width] = the B-th of the `depth` rows of `width` that start at `a`
 LINEAR = 5  # out[i * width :][:width] = weight @ the `depth` values from A + bias
+# `_networks/packing.py` adds two more for the gradient. Their `count` is a multiple of `LANES`.
+KEEP = 6  # going forward, copy `out` to `out_kept`
+CLEAR = 7  # going backward, set the gradient of `out` to 0, for the values that lay there before
 
 STEP = np.dtype(
     [
@@ -36,6 +40,8 @@ STEP = np.dtype(
         # In `weights`, a layer has its bias and then `depth` rows of `width`, from `layer`. To go
         # backward it has `width` rows of `a_step` as well, from `turned`.
         *((name, "i8") for name in ("layer", "turned")),
+        # Where the values that the gradient needs are, in a position's row of `kept`.
+        *((name, "i8") for name in ("out_kept", "a_kept", "b_kept")),
         ("scale", "f4"),
         ("a_learns", "?"),  # whether a weight bears on A, which then needs a gradient
         ("b_learns", "?"),
@@ -47,11 +53,11 @@ STEP = np.dtype(
 
 @kernel
 def forward(
-    steps: Array, weights: Array, inputs: Array, memory: Array, row: int, out: Array
+    steps: Array, weights: Array, inputs: Array, memory: Array, row: int, out: Array, kept: Array
 ) -> None:
     """Fill `out` for `inputs`, which are the last and the first values of each `row` of memory.
 
-    `memory` has room for a tile, or for two if a step `rounds`.
+    `memory` has room for a tile, or for two if a step `rounds`. Only `KEEP` steps touch `kept`.
     """
     for start in range(0, len(inputs), TILE):
         count = min(TILE, len(inputs) - start)
@@ -62,7 +68,11 @@ def forward(
                 linear(step, weights, memory, row, count)
             elif step.kind == GATHER:
                 _gather(step, memory, row, count)
-            else:
+            elif step.kind == KEEP:
+                for position in range(count):
+                    target = kept[start + position][step.out_kept :]
+                    _copy(target, memory[position * row + step.out :], step.count)
+            elif step.kind != CLEAR:
                 _each(step, memory, row, count)
         for position in range(count):
             results = (position + 1) * row - LANES - out.shape[1]
@@ -70,83 +80,45 @@ def forward(
 
 
 @kernel
-def forward_keeping(
-    steps: Array,
-    weights: Array,
-    inputs: Array,
-    memory: Array,
-    row: int,
-    out: Array,
-    places: Array,
-    kept: Array,
-) -> None:
-    """`forward`, and in each row of `kept` the lanes at `places`, which `backward` will read."""
-    for start in range(0, len(inputs), TILE):
-        end = min(start + TILE, len(inputs))
-        forward(steps, weights, inputs[start:end], memory, row, out[start:end])
-        for position in range(end - start):
-            target = kept[start + position]
-            for index in range(len(places)):
-                store(target, index * LANES, load(memory, position * row + places[index]))
-
-
-@kernel
 def backward(
     steps: Array,
     weights: Array,
-    inputs: Array,
-    values: Array,
-    row: int,
-    given: Array,
-    places: Array,
     kept: Array,
+    kept_row: int,
+    given: Array,
     slopes: Array,
+    row: int,
     out: Array,
 ) -> None:
     """Add to `out`, which is laid out like `weights`, the gradient that follows from `given`.
 
-    `given` is the gradient of the results. `values` has room for a tile, and `slopes` for one more
-    float; both for two tiles if a step `rounds`.
+    `given` is the gradient of the results, and `kept` what `forward` kept, as a vector. `slopes`
+    is zeros, with room for two tiles.
     """
     slopes[TILE * row] = 1
     for start in range(0, len(given), TILE):
-        count = min(TILE, len(given) - start)
+        count, values = min(TILE, len(given) - start), (kept, start * kept_row, kept_row)
         for position in range(count):
-            at, source = position * row, kept[start + position]
-            _copy(values[at:], inputs[start + position], inputs.shape[1])
-            for index in range(len(places)):
-                store(values, at + places[index], load(source, index * LANES))
-            for index in range(inputs.shape[1] // LANES * LANES, row, LANES):  # inputs have none
-                store(slopes, at + index, repeated(0))
-            results = at + row - LANES - given.shape[1]
+            results = (position + 1) * row - LANES - given.shape[1]
             _copy(slopes[results:], given[start + position], given.shape[1])
         for index in range(len(steps) - 1, -1, -1):
             step = steps[index]
             if step.kind == LINEAR:
                 linear_back(step, weights, values, slopes, row, count, out)
-            elif step.kind == GATHER and step.a_learns:
-                _gather_back(step, values, slopes, row, count)
-            elif step.kind != GATHER:
+            elif step.kind == CLEAR:
+                for at in range(step.out, step.out + count * row, row):
+                    for place in range(at, at + step.count, LANES):
+                        store(slopes, place, repeated(0))
+            elif step.kind == GATHER:
                 if step.a_learns:
-                    _each_back(
-                        step,
-                        (step.a, step.a_step),
-                        (step.b, step.b_step),
-                        values,
-                        slopes,
-                        row,
-                        count,
-                    )
+                    _gather_back(step, values, slopes, row, count)
+            else:
+                if step.a_learns:
+                    own, other = (step.a, step.a_step), (step.b_kept, step.b_step)
+                    _each_back(step, own, other, values, slopes, row, count)
                 if step.b_learns:
-                    _each_back(
-                        step,
-                        (step.b, step.b_step),
-                        (step.a, step.a_step),
-                        values,
-                        slopes,
-                        row,
-                        count,
-                    )
+                    own, other = (step.b, step.b_step), (step.a_kept, step.a_step)
+                    _each_back(step, own, other, values, slopes, row, count)
 
 
 @inner_kernel
@@ -165,9 +137,9 @@ def _each(step: Record, memory: Array, row: int, count: int) -> None:
     if not (0 <= a_step <= 1 and 0 <= b_step <= 1):
         _each_alone(step, memory, row, count)
         return
-    for index in range(0, step.count, LANES):
-        left = step.count - index
-        for at in range(0, count * row, row):
+    length = step.count
+    for at in range(0, count * row, row):
+        for index in range(0, length, LANES):
             value = load(memory, at + a + index) if a_step else repeated(memory[at + a])
             if kind == SET:
                 value = times_plus(value, scale, zero)
@@ -178,8 +150,8 @@ def _each(step: Record, memory: Array, row: int, count: int) -> None:
             else:
                 other = load(memory, at + b + index) if b_step else repeated(memory[at + b])
                 value = times_plus(value, other, zero)
-            if left < LANES:
-                value = first(left, value, load(memory, at + out + index))
+            if length - index < LANES:
+                value = first(length - index, value, load(memory, at + out + index))
             store(memory, at + out + index, value)
 
 
@@ -203,40 +175,56 @@ def _each_back(
     step: Record,
     own: tuple[int, int],
     other: tuple[int, int],
-    values: Array,
+    values: Matrix,
     slopes: Array,
     row: int,
     count: int,
 ) -> None:
-    """Add to the gradient of one operand. It and the `other` are each a place and a step."""
-    kind, out, scale = step.kind, step.out, repeated(step.scale)
+    """Add to the gradient of one operand. It and the `other` are each a place and a step.
+
+    A step that works in place replaces its own gradient instead.
+    """
+    kind, out, length, scale = step.kind, step.out, step.count, repeated(step.scale)
+    kept, first_kept, kept_row = values
+    first_kept += step.out_kept if kind == RELU else other[0]
+    in_place, zero = own[0] == out, repeated(0)
     if own[1] == 1 and 0 <= other[1] <= 1:
-        for index in range(0, step.count, LANES):
-            left = step.count - index
-            for at in range(0, count * row, row):
+        for position in range(count):
+            at, there = position * row, first_kept + position * kept_row
+            for index in range(0, length, LANES):
                 factor, before = scale, load(slopes, at + own[0] + index)
                 if kind == RELU:
-                    factor = where_positive(load(values, at + out + index), scale)
+                    factor = where_positive(load(kept, there + index), scale)
                 elif kind == MULTIPLY:
-                    place = at + other[0]
-                    factor = load(values, place + index) if other[1] else repeated(values[place])
-                after = times_plus(load(slopes, at + out + index), factor, before)
-                store(slopes, at + own[0] + index, first(left, after, before))
+                    factor = load(kept, there + index) if other[1] else repeated(kept[there])
+                slope = load(slopes, at + out + index)
+                after = times_plus(slope, factor, zero if in_place else before)
+                if length - index < LANES:
+                    after = first(length - index, after, before)
+                store(slopes, at + own[0] + index, after)
         return
-    for index in range(step.count):
-        for at in range(0, count * row, row):
+    if kind == MULTIPLY and own[1] == 0 and other[1] == 1:
+        for position in range(count):
+            at, there, sums = position * row, first_kept + position * kept_row, zero
+            for index in range(0, length, LANES):
+                more = times_plus(load(slopes, at + out + index), load(kept, there + index), sums)
+                sums = first(length - index, more, sums)
+            slopes[at + own[0]] += total(sums)
+        return
+    for index in range(length):
+        for position in range(count):
+            at, there = position * row, first_kept + position * kept_row
             slope = step.scale * slopes[at + out + index]
             if kind == MULTIPLY:
-                slope *= values[at + other[0] + index * other[1]]
-            if kind != RELU or values[at + out + index] > 0:
+                slope *= kept[there + index * other[1]]
+            if kind != RELU or kept[there + index] > 0:
                 slopes[at + own[0] + index * own[1]] += slope
 
 
 @inner_kernel
-def _chosen(step: Record, values: Array, at: int, index: int) -> int:
+def _chosen(step: Record, index: float) -> int:
     """Where the row that a gather picks begins. No index can lead out of its table."""
-    picked = min(max(int(values[at + step.b + index]), 0), step.depth - 1)
-    return int(at + step.a + picked * step.width)
+    return int(step.a + min(max(int(index), 0), step.depth - 1) * step.width)
 
 
 @inner_kernel
@@ -244,7 +232,8 @@ def _gather(step: Record, memory: Array, row: int, count: int) -> None:
     width = step.width
     for at in range(0, count * row, row):
         for index in range(step.count):
-            source, target = _chosen(step, memory, at, index), at + step.out + index * width
+            source = at + _chosen(step, memory[at + step.b + index])
+            target = at + step.out + index * width
             if width == 1:
                 memory[target] = memory[source]
                 continue
@@ -253,11 +242,16 @@ def _gather(step: Record, memory: Array, row: int, count: int) -> None:
 
 
 @inner_kernel
-def _gather_back(step: Record, values: Array, slopes: Array, row: int, count: int) -> None:
+def _gather_back(step: Record, values: Matrix, slopes: Array, row: int, count: int) -> None:
     width, one = step.width, repeated(1)
+    kept, first_kept, kept_row = values
     for index in range(step.count):
-        for at in range(0, count * row, row):
-            source, target = _chosen(step, values, at, index), at + step.out + index * width
+        for position in range(count):
+            at, picked = (
+                position * row,
+                kept[first_kept + position * kept_row + step.b_kept + index],
+            )
+            source, target = at + _chosen(step, picked), at + step.out + index * width
             if width == 1:
                 slopes[source] += slopes[target]
                 continue

@@ -1,7 +1,7 @@
 """A recorded forward pass, run by the kernels."""
 
-import functools
 import math
+import weakref
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -10,6 +10,7 @@ from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._kernels import linear, program
 from bhabhi_env._kernels.lanes import FAST_PAIRS, LANES
+from bhabhi_env._networks import packing
 from bhabhi_env._networks.graph import Graph, padded
 
 ROUNDING_PAYS = FAST_PAIRS  # on this processor
@@ -24,7 +25,7 @@ class Program:
 
     def __init__(self, graph: Graph, starts: Mapping[str, int], rounded: bool = False) -> None:
         steps = graph.steps.copy()
-        self.graph, self._paired = graph._replace(steps=steps), []
+        self.graph, self._paired = graph, []
         for outputs, inputs, start in graph.layers.values() if rounded else ():
             uses, width = (
                 (steps["kind"] == program.LINEAR) & (steps["layer"] == start),
@@ -34,6 +35,8 @@ class Program:
                 steps["rounds"] |= uses
                 turned = start + width * (1 + inputs)
                 self._paired += [(start + width, inputs, width), (turned, width, inputs)]
+        self.plan = packing.packed(graph._replace(steps=steps))
+        self._spare: list[Array] = []  # memory for what the gradient needs; fresh pages cost more
         parts, blank = [], -1
         for name, (outputs, inputs, _) in graph.layers.items():
             weight = np.full((padded(outputs), padded(inputs)), blank, np.int32)
@@ -64,38 +67,36 @@ class Program:
 
     def __call__(self, packed: Array, inputs: Array) -> list[Array]:
         """The results for `(n, graph.inputs)` float32 `inputs`."""
-        graph, given = self.graph, self._checked(packed, inputs)
+        plan, given = self.plan, self._checked(packed, inputs)
         out = np.empty((len(given), self.outputs), np.float32)
-        program.forward(graph.steps, packed, given, self._tile(), graph.row, out)
+        program.forward(plan.steps, packed, given, self._tiles(), plan.row, out, out[:0])
         return self.results(out)
 
     def with_gradient(
         self, packed: Array, inputs: Array
     ) -> tuple[list[Array], Callable[[list[Array], int], Array]]:
         """The results, and a function from their gradients and the weights' number to theirs."""
-        graph, given, places = self.graph, self._checked(packed, inputs), self._kept
-        out = np.empty((len(given), self.outputs), np.float32)
-        kept = _aligned(len(given) * len(places) * LANES).reshape(len(given), len(places) * LANES)
-        program.forward_keeping(
-            graph.steps, packed, given, self._tile(), graph.row, out, places, kept
-        )
+        plan, given = self.plan, self._checked(packed, inputs)
+        out, needed = np.empty((len(given), self.outputs), np.float32), len(given) * plan.kept_row
+        kept = self._spare.pop() if self._spare else _aligned(0)
+        if len(kept) < needed + LANES:
+            kept = _aligned(needed + needed // 4 + LANES)
+        rows = kept[:needed].reshape(len(given), plan.kept_row)
+        program.forward(plan.learning, packed, given, self._tiles(), plan.row, out, rows)
 
         def gradient(slopes: list[Array], size: int) -> Array:
-            joined, sums, found = (
-                np.empty_like(out),
-                _aligned(len(packed)),
-                np.zeros(size, np.float32),
-            )
+            joined, sums, tiles = np.empty_like(out), _aligned(len(packed)), self._tiles()
             for part, slope in zip(self.results(joined), slopes, strict=True):
                 part[...] = slope
-            sums[:] = 0
+            sums[:] = tiles[:] = 0
             program.backward(
-                *(graph.steps, packed, given, self._tile(), graph.row, joined),
-                *(places, kept, self._tile(), sums),
+                plan.learning, packed, kept, plan.kept_row, joined, tiles, plan.row, sums
             )
+            found = np.zeros(size, np.float32)
             program.unpack(sums, self._sources, found)
             return found
 
+        weakref.finalize(gradient, self._spare.append, kept)
         return self.results(out), gradient
 
     def results(self, out: Array) -> list[Array]:
@@ -105,12 +106,8 @@ class Program:
             for part, shape, axes in self._results
         ]
 
-    @functools.cached_property
-    def _kept(self) -> Array:
-        return self.graph.kept
-
-    def _tile(self) -> Array:
-        return _aligned(self.graph.row * linear.TILE * (2 if self._paired else 1) + 1)
+    def _tiles(self) -> Array:
+        return _aligned(2 * linear.TILE * self.plan.row + LANES)
 
     def _checked(self, packed: Array, inputs: Array) -> Array:
         if inputs.shape[1:] != (self.graph.inputs,) or len(packed) != len(self._sources):

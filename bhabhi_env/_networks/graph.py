@@ -34,20 +34,7 @@ class Graph(NamedTuple):
     inputs: int
     results: tuple[tuple[int, ...], ...]  # the shape in which each is stored, for one position
     orders: tuple[tuple[int, ...], ...]  # and which of its own axes each of those is
-
-    @property
-    def kept(self) -> Array:
-        """Where each run of `LANES` values starts that the gradient needs, besides the inputs."""
-        needed = [np.zeros(0, np.int64)]
-        for step in self.steps:
-            if step["kind"] in (LINEAR, MULTIPLY):
-                needed.append(_read(step))
-            elif step["kind"] == RELU:
-                needed.append(_written(step))
-            elif step["kind"] == GATHER:
-                needed.append(step["b"] + np.arange(step["count"]))
-        places = np.concatenate(needed)
-        return np.unique(places[places >= self.inputs] // LANES) * LANES
+    tensors: tuple[int, ...]  # where each begins, the inputs first and the results last
 
     @property
     def multiply_adds(self) -> int:
@@ -70,6 +57,7 @@ class Recorder:
         self._steps: list[dict[str, Any]] = []
         self._layers: dict[str, Layer] = {}
         self._learns = np.zeros(0, np.bool_)  # for each place: whether a weight bears on it
+        self._tensors: list[int] = []
         self._packed = 0
         self.input = self._new((inputs,), learns=False)
 
@@ -88,9 +76,8 @@ class Recorder:
             for name, value in fields.items():
                 step[name] = value
         shapes = tuple(each.shape for each in stored)
-        return Graph(
-            steps, self._layers, len(self._learns) + LANES, self.input.places.size, shapes, orders
-        )
+        row, inputs = len(self._learns) + LANES, self.input.places.size
+        return Graph(steps, self._layers, row, inputs, shapes, orders, tuple(self._tensors))
 
     def linear(self, x: "Symbol", name: str, outputs: int) -> "Symbol":
         """`x @ weight.T + bias`, by the layer called `name`."""
@@ -153,6 +140,7 @@ class Recorder:
 
     def _new(self, shape: tuple[int, ...], learns: bool, spare: int = 0) -> "Symbol":
         start, size = len(self._learns), math.prod(shape)
+        self._tensors.append(start)
         self._learns = np.append(self._learns, np.full(padded(size) + spare, learns))
         return self._symbol(self, np.arange(start, start + size).reshape(shape))
 
@@ -161,10 +149,9 @@ class Recorder:
         needed, steps = np.zeros(len(self._learns), np.bool_), []
         needed[places] = True
         for step in reversed(self._steps):
-            written, read = _written(step), _read(step)
-            if needed[written].any():
+            if needed[operands(step)["out"]].any():
                 steps.append(step)
-                needed[read] = True
+                needed[np.concatenate([*operands(step).values()])] = True
         return steps[::-1]
 
     def _dense(self, x: "Symbol") -> "Symbol":
@@ -193,19 +180,17 @@ def _storage_order(places: Array) -> tuple[int, ...]:
     return tuple(sorted(range(places.ndim), key=lambda axis: -places.strides[axis]))
 
 
-def _written(step: Any) -> Array:
-    return np.asarray(step["out"] + np.arange(step["count"] * max(step["width"], 1)))
-
-
-def _read(step: Any) -> Array:
+def operands(step: Any) -> dict[str, Array]:
+    """The places that a step touches, under the name of the field that leads to them."""
     each = np.arange(step["count"])
-    if step["kind"] == LINEAR:
-        return np.ravel(step["a"] + each[:, None] * step["a_step"] + np.arange(step["depth"]))
+    out = step["out"] + np.arange(step["count"] * max(step["width"], 1))
     if step["kind"] == GATHER:
-        return np.concatenate(
-            [step["a"] + np.arange(step["depth"] * step["width"]), step["b"] + each]
-        )
-    return np.concatenate([step["a"] + each * step["a_step"], step["b"] + each * step["b_step"]])
+        table = np.arange(step["depth"] * step["width"])
+        return {"out": out, "a": step["a"] + table, "b": step["b"] + each}
+    a = step["a"] + each * step["a_step"]
+    if step["kind"] == LINEAR:
+        return {"out": out, "a": np.ravel(a[:, None] + np.arange(step["depth"]))}
+    return {"out": out, "a": a, "b": step["b"] + each * step["b_step"]}
 
 
 class Symbol:

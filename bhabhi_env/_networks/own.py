@@ -52,7 +52,7 @@ class OwnNetwork(Network):
         if masks.dtype != np.int8 or not masks.flags.carray:
             masks = (masks != 0).astype(np.int8, order="C")
         program, packed = self._programs.get(beliefs) or self._compile(beliefs)
-        steps, row = program.graph.steps, program.graph.row
+        steps, row = program.plan.steps, program.plan.row
         out = np.empty((count, program.outputs), np.float32)
 
         def run(seen: Array, masks: Array, out: Array) -> None:
