@@ -1,6 +1,7 @@
 """The suite that every architecture must pass, and the compiled passes against torch."""
 
 import pickle
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,12 +10,14 @@ import torch
 from torch import nn
 
 from bhabhi_env import BhabhiError, Rules, load_bot, observation
+from bhabhi_env._networks import compiled
 from bhabhi_env._networks.blueprint import ARCHITECTURES, Blueprint
 from bhabhi_env._networks.inputs import features
 from bhabhi_env._networks.own import OwnNetwork
 from bhabhi_training import Config
 from bhabhi_training._models.calling import in_one_transfer
 from bhabhi_training._models.model import Model
+from bhabhi_training._run.cluster import take_gradient
 from test_training import positions
 
 CPU = torch.device("cpu")
@@ -32,10 +35,10 @@ def lively(plan):
     }
 
 
-def model_of(plan):
+def model_of(plan, weights=None, bfloat16=False):
     size = {"architecture": plan.name, "width": plan.width, "blocks": plan.blocks}
-    model = Model(Config(network=size), None, CPU)
-    model.load(lively(plan))
+    model = Model(Config(network=size | {"bfloat16": bfloat16}), None, CPU)
+    model.load(weights or lively(plan))
     return model
 
 
@@ -47,12 +50,12 @@ def outputs_and_gradients(model, batch):
     return outputs + [parameter.grad for parameter in model.module.parameters()]
 
 
-def assert_compiled_as_torch(model, batch):
+def assert_compiled_as_torch(model, batch, least=1e-3):
     assert model._recorded is not None
-    compiled = outputs_and_gradients(model, batch)
+    kernels = outputs_and_gradients(model, batch)
     model._recorded = None
-    for found, expected in zip(compiled, outputs_and_gradients(model, batch), strict=True):
-        assert expected.abs().max() > 1e-3
+    for found, expected in zip(kernels, outputs_and_gradients(model, batch), strict=True):
+        assert expected.abs().max() > least
         torch.testing.assert_close(found, expected, rtol=1e-3, atol=2e-3)
 
 
@@ -60,6 +63,91 @@ def assert_compiled_as_torch(model, batch):
 @pytest.mark.parametrize("size", [1, 3, 37])
 def test_the_kernels_give_torchs_outputs_and_gradients(plan, size):
     assert_compiled_as_torch(model_of(plan), positions(TABLES[::-1], size))
+
+
+@pytest.mark.parametrize("name", ARCHITECTURES)
+@pytest.mark.parametrize("size", [16, 22, 37])  # whole tiles, and an even and an odd rest
+def test_bfloat16_changes_outputs_and_gradients_by_no_more_than_rounding(name, size, monkeypatch):
+    monkeypatch.setattr(compiled, "ROUNDING_PAYS", True)  # other processors imitate it
+    plan, batch = Blueprint(name, 96, 2), positions(TABLES, size)
+    # Every `relu` is far from 0, so that rounding moves none to the other side.
+    weights = {k: np.sign(x) if "bias" in k else x / 15 for k, x in lively(plan).items()}
+    models = (model_of(plan, weights, bfloat16) for bfloat16 in (False, True))
+    exact, rounded = (outputs_and_gradients(model, batch) for model in models)
+    errors = [
+        (found - expected).norm() / expected[expected > -1e3].norm()
+        for found, expected in zip(rounded, exact, strict=True)
+    ]
+    assert 1e-4 < torch.stack(errors).median() < 0.01
+    assert max(errors) < 0.08  # some gradients are sums that nearly cancel
+
+
+@pytest.mark.parametrize("plan", PLANS, ids=str)
+def test_skipping_zeros_changes_no_output(plan):
+    """The first position of a tile decides whether the zeros of all are skipped."""
+    weights = {
+        k: x - 1 if k.startswith("up") and "bias" in k else x for k, x in lively(plan).items()
+    }
+    flat, starts = compiled.flattened(weights)
+    program = compiled.Program(plan.graph(), starts)
+    given = features(positions(TABLES, 16).observations)
+    sparse = program(program.packed(flat), given)[0]
+    given[0] = 9
+    assert np.array_equal(program(program.packed(flat), given)[0][1:], sparse[1:])
+
+
+def test_several_passes_may_wait_for_their_gradients():
+    model, batches = model_of(PLANS[1]), [positions(TABLES, size) for size in (20, 9)]
+
+    def loss(batch):
+        return model(model.encode(batch))[0].values.square().sum()
+
+    for batch in batches:
+        loss(batch).backward()
+    in_turn = take_gradient(list(model.module.parameters()))
+    sum(map(loss, batches)).backward()
+    torch.testing.assert_close(take_gradient(list(model.module.parameters())), in_turn)
+
+
+class Tangle(nn.Module):
+    """Random operations on random earlier tensors, so that they share memory in every way."""
+
+    def __init__(self, seed):
+        super().__init__()
+        self.seed, self.first = seed, nn.Linear(observation.SIZE, 32)
+        self.layers = nn.ModuleList(nn.Linear(size, size) for size in (32, 32, 16))
+        self.last = nn.Linear(64, 54)
+
+    def forward(self, observations, masks):
+        dice, made = random.Random(self.seed), [self.first(observations.float())]
+        for _ in range(12):
+            x, y = dice.choice(made[-2:]), dice.choice(made)
+            cut = dice.randrange(1, 32)
+            operations = [
+                lambda x, y, cut: x.relu(),
+                lambda x, y, cut: x + y,
+                lambda x, y, cut: 0.5 * x - y,
+                lambda x, y, cut: x * y[:, cut : cut + 1] / 4,
+                lambda x, y, cut: x + x[:, cut : cut + 1],
+                lambda x, y, cut: x + observations[:, cut : cut + 32],
+                lambda x, y, cut: torch.cat([y[:, cut:], x[:, :cut]], 1).relu(),
+                lambda x, y, cut: x.view(-1, 4, 8).transpose(1, 2).flatten(1) + y,
+                lambda x, y, cut: self.layers[cut % 2](x),
+                lambda x, y, cut: self.layers[2](x.view(-1, 2, 16)).flatten(1),
+            ]
+            made.append(dice.choice(operations)(x, y, cut))
+        ends = [self.layers[0](self.layers[1](made[-1])), dice.choice(made)]
+        ends[0] = self.layers[2](ends[0].view(-1, 2, 16)).flatten(1)
+        outputs = self.last(torch.cat(ends, 1))
+        return outputs[:, :53], outputs[:, 53]
+
+
+def test_any_graph_is_packed_so_that_nothing_needed_is_overwritten():
+    batch = positions(TABLES, 35)
+    for seed in range(40):
+        settings = {"factory": "a:Tangle", "options": {"seed": seed}, "compile": True}
+        model = Model(Config(network=settings | {"bfloat16": False}), Tangle, CPU)
+        assert_compiled_as_torch(model, batch, least=0)
 
 
 @pytest.mark.parametrize("plan", PLANS, ids=str)
@@ -143,7 +231,7 @@ class Plain(nn.Module):
 
 
 def test_a_users_module_can_be_compiled_or_is_told_what_stops_it():
-    settings = {"factory": "mine:Plain", "compile": True}
+    settings = {"factory": "mine:Plain", "compile": True, "bfloat16": False}
     assert_compiled_as_torch(Model(Config(network=settings), Plain, CPU), positions(TABLES, 21))
     with pytest.raises(BhabhiError, match=r"(?s)kernels cannot run mine:Plain.*tanh.*self\.twist"):
         Model(Config(network=settings | {"options": {"twist": "tanh"}}), Plain, CPU)

@@ -61,12 +61,14 @@ def test_moves_are_sampled_by_their_probability():
         np.testing.assert_allclose(log_probs[actions == move], np.log(chance), atol=1e-5)
 
 
-def test_adam_agrees_with_torch():
+@pytest.mark.parametrize("decay", [0, 0.3])
+def test_adam_agrees_with_torch(decay):
     module, reference = (torch.nn.Linear(2, 3, bias=False) for _ in range(2))
     reference.load_state_dict(module.state_dict())
-    ours, theirs = Optimiser(module), torch.optim.Adam(reference.parameters(), 0.1, (0.9, 0.99))
+    ours = Optimiser(module)
+    theirs = torch.optim.AdamW(reference.parameters(), 0.1, (0.9, 0.99), weight_decay=decay)
     for gradient in torch.randn(5, 3, 2, generator=torch.Generator().manual_seed(0)):
-        ours.step(gradient.ravel(), 0.1, max_norm=2)
+        ours.step(gradient.ravel(), 0.1, max_norm=2, decay=decay)
         reference.weight.grad = gradient.clone()
         torch.nn.utils.clip_grad_norm_(reference.parameters(), 2)
         theirs.step()

@@ -233,7 +233,8 @@ def _pairs_plus(builder: Any, a: Any, b: Any, c: Any) -> Any:
     if FAST_PAIRS:
         return _call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", c, *both)
     for part, by in ((builder.and_, _UPPER_HALF), (builder.shl, 16)):
-        c = _times_plus(builder, *(builder.bitcast(part(x, _BITS(by)), _VECTOR) for x in both), c)
+        left, right = (builder.bitcast(part(pairs, _BITS(by)), _VECTOR) for pairs in both)
+        c = _times_plus(builder, left, right, c)
     return c
 
 

@@ -1,9 +1,10 @@
 """A linear layer for a tile of positions, forward and backward: most of a network's work.
 
-Two things make it cheaper than the plain product. A layer that reads the inputs skips their zeros,
-which changes no result. And in training a layer may *round* its factors to pairs (see `lanes.py`),
-which some processors multiply twice as fast. Its sums stay whole floats. Such a layer's width and
-depth are multiples of `PAIRING`, and in each run of so many values the two halves pair up.
+Two things make it cheaper than the plain product. A layer that reads mostly zeros, as the inputs
+and a `relu` give, skips them, which changes no result. And in training a layer may *round* its
+factors to pairs (see `lanes.py`), which some processors multiply twice as fast. Its sums stay whole
+floats. Such a layer's width and depth are multiples of `PAIRING`, and in each run of so many values
+the two halves pair up.
 """
 
 from typing import Any
@@ -139,7 +140,7 @@ def _times(
 @inner_kernel
 def _mostly_zeros(step: Record, memory: Array, at: int) -> bool:
     """Judged by the first row of a tile."""
-    if step.a_learns or step.depth < _MARKED:
+    if step.rounds or step.depth < _MARKED:
         return False
     found = 0
     for index in range(0, step.depth, _MARKED):
@@ -166,7 +167,10 @@ def _sparse_product(
         while column < step.width:
             target, first = (out[0], out[1] + column, 0), (start[0], start[1] + column, 0)
             right = (b[0], b[1] + index * b[2] + column, b[2])
-            if column + 64 <= step.width:
+            if column + 96 == step.width:
+                block(MARKED, 1, 96, bits, target, first, factors, right)
+                column += 96
+            elif column + 64 <= step.width:
                 block(MARKED, 1, 64, bits, target, first, factors, right)
                 column += 64
             else:
@@ -221,7 +225,7 @@ def _blocked(terms: int) -> Any:
                 line += 4 if several else 1
             column += width
 
-    product.__qualname__ = f"_product{terms}"  # Numba names its compiled code after this
+    product.__name__ = product.__qualname__ = f"_product{terms}"  # which compiled code goes by
     return kernel(product)
 
 
