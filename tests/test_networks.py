@@ -72,6 +72,8 @@ def test_bfloat16_changes_outputs_and_gradients_by_no_more_than_rounding(name, s
     plan, batch = Blueprint(name, 96, 2), positions(TABLES, size)
     # Every `relu` is far from 0, so that rounding moves none to the other side.
     weights = {k: np.sign(x) if "bias" in k else x / 15 for k, x in lively(plan).items()}
+    for key in ("suit.bias", "up0.bias", "up1.bias"):  # another layer's is added to these
+        weights[key] *= 2
     models = (model_of(plan, weights, bfloat16) for bfloat16 in (False, True))
     exact, rounded = (outputs_and_gradients(model, batch) for model in models)
     errors = [
@@ -79,7 +81,7 @@ def test_bfloat16_changes_outputs_and_gradients_by_no_more_than_rounding(name, s
         for found, expected in zip(rounded, exact, strict=True)
     ]
     assert 1e-4 < torch.stack(errors).median() < 0.01
-    assert max(errors) < 0.08  # some gradients are sums that nearly cancel
+    assert max(errors) < 0.08  # a gradient may be a sum that nearly cancels
 
 
 @pytest.mark.parametrize("plan", PLANS, ids=str)
