@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from bhabhi_env import Game, cards
+from bhabhi_env import Game, cards, read_records
 from bhabhi_env._cli import main
 
 SPELLINGS = [
@@ -65,6 +65,15 @@ def test_mistakes_are_explained_and_a_left_game_is_kept(tmp_path, monkeypatch, c
     ):
         assert screen.count(answer) == 2
     assert [len(json.loads(line)["moves"]) for line in path.read_text().splitlines()] == [3, 3]
+
+
+def test_a_game_is_added_to_a_file_that_powershell_wrote(tmp_path, monkeypatch):
+    path, first = tmp_path / "mine.jsonl", Game(seed=0).record() | {"meta": {"by": "José"}}
+    path.write_text(json.dumps(first, ensure_ascii=False), "utf-16")
+    monkeypatch.setattr("sys.stdin", io.StringIO("quit\n"))
+    assert main(["play", "lowest", "--seed", "1", "--record", str(path)]) == 0
+    kept, added = read_records(path)
+    assert (kept, len(added["moves"])) == (first, 3)
 
 
 @pytest.mark.parametrize(

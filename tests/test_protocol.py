@@ -306,3 +306,11 @@ def test_the_bot_command_reads_utf_16(monkeypatch, capsys, tmp_path):
         monkeypatch.setattr(sys, "stdin", requests)
         assert main(["bot", "tips"]) == 0
     assert capsys.readouterr().out == '{"move": "2H", "card": "2H"}\n' * 2
+
+
+def test_the_bot_command_does_not_mend_broken_utf_16(monkeypatch, capsys):
+    line = json.dumps(SNAPSHOT | {"id": "\ud800"}, ensure_ascii=False)
+    sent = io.BytesIO(line.encode("utf-16", "surrogatepass"))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(sent))
+    assert main(["bot", "tips"]) == 2
+    assert "the input is not text in UTF-8 or UTF-16" in capsys.readouterr().err

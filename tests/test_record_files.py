@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -26,11 +27,13 @@ def games_file(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def records(games_file):
-    return [json.loads(line) for line in games_file.read_text().splitlines()]
+    found = [json.loads(line) for line in games_file.read_text().splitlines()]
+    found[2]["meta"]["seats"][0] = "José"
+    return found
 
 
 def lines(records):
-    return "".join(json.dumps(record) + "\n" for record in records)
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
 
 
 FORMS = {
@@ -38,6 +41,10 @@ FORMS = {
     "no last line end": lambda r: lines(r).rstrip().encode(),
     "windows": lambda r: lines(r).replace("\n", "\r\n").encode("utf-8-sig"),
     "powershell": lambda r: lines(r).encode("utf-16"),
+    "big-endian": lambda r: ("\ufeff" + lines(r)).encode("utf-16-be"),
+    "old mac": lambda r: lines(r).replace("\n", "\r").encode(),
+    "a long first line": lambda r: (" " * 70_000 + lines(r)).encode(),
+    "a long document": lambda r: json.dumps(r, indent=100).encode(),
     "blank lines": lambda r: ("\n \n" + lines(r).replace("\n", "\n\n")).encode(),
     "joined files": lambda r: lines(r[:2]).encode("utf-8-sig") + lines(r[2:]).encode("utf-8-sig"),
     "joined without a line end": lambda r: lines(r).replace("\n", "", 1).encode(),
@@ -79,7 +86,7 @@ def test_a_damaged_line_is_named_after_the_good_ones(number, damage, message, re
     text = lines(records).splitlines()
     text[number - 1] = damage(text[number - 1])
     path, read = tmp_path / "games.jsonl", []
-    path.write_text("\n".join(text))
+    path.write_text("\n".join(text), "utf-8")
     with pytest.raises(BhabhiError, match=rf"games\.jsonl, line {number}: .*{message}"):
         read.extend(read_records(path))
     assert read == records[: number - 1]
@@ -96,6 +103,44 @@ def test_damage_in_a_document_is_placed(records, tmp_path):
     path.write_text(json.dumps([records[0], {}]))
     with pytest.raises(BhabhiError, match="line 1, record 2: the record has no 'format'"):
         list(read_records(path))
+
+
+def test_windows_1252_is_refused_at_its_line_and_not_garbled(records, tmp_path):
+    path, read = tmp_path / "games.jsonl", []
+    path.write_text(lines(records), "cp1252")
+    with pytest.raises(BhabhiError, match=r"line 3: .* not text in UTF-8.*Save the file as UTF-8"):
+        read.extend(read_records(path))
+    assert read == records[:2]
+
+
+def test_a_utf_16_file_that_was_cut_is_refused_at_its_last_line(records, tmp_path):
+    (path := tmp_path / "games.jsonl").write_bytes(lines(records).encode("utf-16")[:-101])
+    with pytest.raises(BhabhiError, match=r"line 6: .* not text"):
+        list(read_records(path))
+
+
+@pytest.mark.parametrize(
+    ("first", "rest"),
+    [
+        (b"seat,move\n", b"0,AS\n"),
+        (b"1 2\n", b"3 4\n"),
+        (b"[12:00] started\n", b"[12:01] working\n"),
+        (b"{junk\n", b"{more\n"),
+        (b"junk\n", b"x"),
+        (b"\x89PNG\r\n", b"\xff"),
+        (b"", b"x"),
+        (b"", b"\0"),
+    ],
+)
+def test_a_junk_first_line_is_refused_without_reading_the_rest(first, rest, tmp_path):
+    (path := tmp_path / "junk").write_bytes(first + rest * (8_000_000 // len(rest)))
+    tracemalloc.start()
+    try:
+        with pytest.raises(BhabhiError, match="junk, line 1: "):
+            next(read_records(path))
+        assert tracemalloc.get_traced_memory()[1] < 1_000_000
+    finally:
+        tracemalloc.stop()
 
 
 def test_files_without_records(tmp_path):

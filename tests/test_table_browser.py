@@ -227,6 +227,9 @@ def test_a_file_from_eval_opens_in_the_viewer(visit, tmp_path, capsys):
         me.page.locator("#costliest button").first.click()
         assert re.match(rf"Move {report['costliest'][0]}\. .*: it .* chance of losing", me.hear())
         me.check_access()
+        (old := tmp_path / "old.jsonl").write_text('{"meta": {"seats": ["José"]}}', "cp1252")
+        me.page.set_input_files("#record-file", old)
+        assert me.hear("old.jsonl").endswith("is not text in UTF-8 or UTF-16. Save it as UTF-8.")
 
 
 @pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])

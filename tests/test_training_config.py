@@ -23,6 +23,7 @@ TEXT = 'minutes = 3\n\n[rules]\npreset = "thulla"\nplayers = 5\n\n[ppo]\nclip = 
         TEXT.encode(),
         codecs.BOM_UTF8 + TEXT.replace("\n", "\r\n").encode(),
         TEXT.replace("\n", "\r\n").encode("utf-16"),
+        codecs.BOM_UTF16_BE + TEXT.replace("\n", "\r").encode("utf-16-be"),
     ],
 )
 def test_a_file_reads_the_same_however_it_was_saved(data, tmp_path):
@@ -30,6 +31,12 @@ def test_a_file_reads_the_same_however_it_was_saved(data, tmp_path):
     config = load(tmp_path / "mine.toml")
     assert (config.minutes, config.ppo.clip) == (3, 0.1)
     assert config.rules == Rules.preset("thulla", players=5)
+
+
+def test_windows_1252_is_refused(tmp_path):
+    (tmp_path / "mine.toml").write_text('init = "café"', "cp1252")
+    with pytest.raises(BhabhiError, match=r"mine\.toml is not text in UTF-8 .*byte 11"):
+        load(tmp_path / "mine.toml")
 
 
 @pytest.mark.parametrize("path", sorted(shipped("configs").glob("*.toml")), ids=lambda p: p.stem)

@@ -15,6 +15,7 @@ import numpy as np
 from bhabhi_env import cards
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import BhabhiError, BotError
+from bhabhi_env._base.text import decoded
 from bhabhi_env._bots.base import Bot, on_turn
 from bhabhi_env._bots.links import Link, LinkError, Program, Server
 from bhabhi_env._game.turns import Turns
@@ -114,7 +115,7 @@ class OutsideBot(Bot):
 
 def _move_in(reply: bytes, request: dict[str, Any]) -> int:
     try:
-        found = json.loads(reply)
+        found = json.loads(decoded(reply))
     except (ValueError, RecursionError):
         raise LinkError("replied with something other than JSON") from None
     if not isinstance(found, Mapping) or found.get("move") is None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from bhabhi_env import cards
 from bhabhi_env._base.errors import BhabhiError, BotError, IllegalMove, whole_number
 from bhabhi_env._base.files import write_atomically
+from bhabhi_env._base.text import decoded
 from bhabhi_env._bots.base import Bot
 from bhabhi_env._bots.levels import LEVELS, at_level
 from bhabhi_env._cli import options
@@ -141,7 +142,8 @@ def _record_path(name: str) -> Path:
 
 
 def _lines(path: Path) -> list[bytes]:
-    return list(filter(bytes.strip, path.read_bytes().splitlines())) if path.exists() else []
+    text = decoded(path.read_bytes()) if path.exists() else ""
+    return list(filter(bytes.strip, text.encode().splitlines()))
 
 
 def _add_record(path: Path, game: Game, names: Sequence[str]) -> None:

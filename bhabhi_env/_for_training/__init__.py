@@ -9,6 +9,7 @@ from bhabhi_env._base.errors import needing, require, unknown, whole_number
 from bhabhi_env._base.files import checked_output, replacing, shipped, write_atomically
 from bhabhi_env._base.machine import cores
 from bhabhi_env._base.options import OPTIONS, PRESETS
+from bhabhi_env._base.text import NOT_TEXT, decoded
 from bhabhi_env._bots.arena import LEARNER
 from bhabhi_env._bots.policy import NetworkBot
 from bhabhi_env._bots.scripted import SCRIPTS
@@ -36,6 +37,8 @@ __all__ = [  # noqa: RUF022
     "replacing",
     "shipped",
     "write_atomically",
+    "decoded",
+    "NOT_TEXT",
     "plots",
     "cores",
     # Rules, and games to learn from

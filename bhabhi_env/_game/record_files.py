@@ -1,19 +1,24 @@
 """Reading files of records: JSON Lines, or JSON that holds a record or a list of them."""
 
-import codecs
 import contextlib
-import io
 import itertools
 import json
 import os
 import re
-from collections.abc import Iterator
-from typing import IO, Any
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from bhabhi_env._base.errors import BhabhiError
+from bhabhi_env._base.text import NOT_TEXT, decoded, line_reader
 from bhabhi_env._game.game import Game
 
 _TEXT = re.compile(r"[^\s\ufeff]")  # files that were joined keep a byte-order mark each
+_OPENING = re.compile(rb"(?:\s|\xef\xbb\xbf)*(?:[{\[]|\Z)")  # as a record or a list begins
+_TRIAL = 1 << 16  # bytes that must look like JSON before a longer line or document is read whole
+
+
+class _Unfinished(BhabhiError):
+    """JSON that is sound until its text ends."""
 
 
 def read_records(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
@@ -35,14 +40,12 @@ def located_records(path: str | os.PathLike[str]) -> Iterator[tuple[str, Any]]:
     name, found = os.fspath(path), False
     try:
         with open(os.path.expanduser(name), "rb") as file:
-            # Windows PowerShell redirects output as UTF-16.
-            wide = file.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            with io.TextIOWrapper(file, "utf-16" if wide else "utf-8-sig", "replace") as text:
-                for line, value in _values(name, text):
-                    listed = isinstance(value, list)
-                    for index, record in enumerate(value if listed else [value], 1):
-                        found = True
-                        yield f"{name}, line {line}" + listed * f", record {index}", record
+            read_line = line_reader(file)
+            for line, value in _values(name, _lines(name, read_line)):
+                listed = isinstance(value, list)
+                for index, record in enumerate(value if listed else [value], 1):
+                    found = True
+                    yield f"{name}, line {line}" + listed * f", record {index}", record
     except OSError as error:
         raise BhabhiError(f"cannot read {name}: {error.strerror or error}") from None
     if not found:
@@ -58,26 +61,58 @@ def blaming(place: str) -> Iterator[None]:
         raise type(error)(f"{place}: {error}") from None
 
 
-def _values(name: str, file: IO[str]) -> Iterator[tuple[int, Any]]:
+def _lines(name: str, read_line: Callable[[int], bytes]) -> Iterator[tuple[int, str]]:
+    """Each line, after its number."""
+    number = 1
+    try:
+        while data := read_line(_TRIAL):
+            if len(data) >= _TRIAL and not data.endswith(b"\n"):
+                if number == 1 and not _OPENING.match(data):
+                    raise BhabhiError(f"{name}, line 1: this is not JSON that holds records")
+                data += read_line(-1)
+            for line in data.splitlines(keepends=True):  # a line may end in a lone \r
+                yield number, decoded(line)
+                number += 1
+    except UnicodeError:
+        raise BhabhiError(
+            f"{name}, line {number}: this is not JSON: it {NOT_TEXT}. Save the file as UTF-8"
+        ) from None
+
+
+def _values(name: str, lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, Any]]:
     """Each JSON value, after the number of its first line. JSON Lines are streamed."""
-    filled = ((number, line) for number, line in enumerate(file, 1) if _TEXT.search(line))
-    opening = list(itertools.islice(filled, 2))
+    filled = ((number, line) for number, line in lines if _TEXT.search(line))
+    opening = list(itertools.islice(filled, 1))
+    if opening and _OPENING.match(opening[0][1].encode()) and not _is_json(opening[0][1]):
+        opening += itertools.islice(filled, 1)
     if len(opening) == 2 and _opens_a_document(opening[0][1], opening[1][1]):
         (start, first), (following, second) = opening
         blanks = "\n" * (following - start - 1)
-        yield from _decoded(name, start, first + blanks + second + file.read())
+        yield from _parsed(name, start, _document(first + blanks + second, lines))
     else:
         for number, line in itertools.chain(opening, filled):
-            yield from _decoded(name, number, line)
+            yield from _parsed(name, number, line)
 
 
 def _opens_a_document(first: str, second: str) -> bool:
-    """Whether two lines begin JSON of many lines, and not JSON Lines with one of them damaged."""
-    is_record = second.startswith("{") and _is_json(second)
-    return first.strip() == "[" or not (_is_json(first) or is_record)
+    """Whether two lines begin JSON of many lines, and not JSON Lines with the first damaged."""
+    return first.strip() == "[" or not (second.startswith("{") and _is_json(second))
 
 
-def _decoded(name: str, line: int, text: str) -> Iterator[tuple[int, Any]]:
+def _document(text: str, lines: Iterator[tuple[int, str]]) -> str:
+    """`text` and the rest of `lines`; or, if it goes wrong at its start, only enough to show it."""
+    rest = (line for _, line in lines)
+    while len(text) < _TRIAL and (line := next(rest, "")):
+        text += line
+    try:
+        with contextlib.suppress(_Unfinished):
+            list(_parsed("", 1, text))
+    except BhabhiError:
+        return text
+    return text + "".join(rest)
+
+
+def _parsed(name: str, line: int, text: str) -> Iterator[tuple[int, Any]]:
     decoder, text, start, end = json.JSONDecoder(), text.rstrip(), 0, 0
     while found := _TEXT.search(text, end):
         line, start = line + text.count("\n", start, found.start()), found.start()
@@ -86,7 +121,8 @@ def _decoded(name: str, line: int, text: str) -> Iterator[tuple[int, Any]]:
         except json.JSONDecodeError as error:
             line += text.count("\n", start, error.pos)
             reason = f"{error.msg.removesuffix(' at')} at column {error.colno}"
-            raise BhabhiError(f"{name}, line {line}: this is not JSON: {reason}") from None
+            kind = _Unfinished if error.pos == len(text) else BhabhiError
+            raise kind(f"{name}, line {line}: this is not JSON: {reason}") from None
         except (ValueError, RecursionError):
             raise BhabhiError(
                 f"{name}, line {line}: this is no record: it nests too deeply or has a huge number"

@@ -1,12 +1,13 @@
 """Requests and replies as bytes."""
 
 import codecs
-import io
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import IO, Any, NoReturn
 
+from bhabhi_env._base.errors import BhabhiError
+from bhabhi_env._base.text import NOT_TEXT, decoded, line_reader
 from bhabhi_env._protocol.messages import RequestError, refusal, show
 from bhabhi_env._protocol.values import MAX_DEPTH
 
@@ -18,8 +19,7 @@ def loads(data: bytes | None) -> Any:
     if data is None:
         raise RequestError(None, f"the request is larger than {MAX_BYTES:,} bytes")
     try:
-        text = data.decode(json.detect_encoding(data))
-        return json.loads(text, object_pairs_hook=_object, parse_constant=_constant)
+        return json.loads(decoded(data), object_pairs_hook=_object, parse_constant=_constant)
     except RequestError:
         raise
     except RecursionError:
@@ -39,23 +39,17 @@ def dumps(value: Any) -> bytes:
 
 def lines(stream: IO[bytes]) -> Iterator[bytes | None]:
     """The lines that are not blank, as they arrive; `None` at once for one that is too large."""
-    read_line = _line_reader(stream)
-    while line := read_line(MAX_BYTES + 2):
-        if len(line.rstrip(b"\r\n")) > MAX_BYTES:
-            yield None
-            while line and not line.endswith(b"\n"):
-                line = read_line(MAX_BYTES)
-        elif line.removeprefix(codecs.BOM_UTF8).strip():
-            yield line
-
-
-def _line_reader(stream: IO[bytes]) -> Callable[[int], bytes]:
-    """Gives lines in UTF-8, also from the UTF-16 that PowerShell writes."""
-    start = stream.peek(2)[:2] if isinstance(stream, io.BufferedReader) else b""
-    if start not in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        return stream.readline
-    text = io.TextIOWrapper(stream, "utf-16", "replace")
-    return lambda limit: text.readline(limit).encode()
+    read_line = line_reader(stream)
+    try:
+        while line := read_line(MAX_BYTES + 2):
+            if len(line.rstrip(b"\r\n")) > MAX_BYTES:
+                yield None
+                while line and not line.endswith(b"\n"):
+                    line = read_line(MAX_BYTES)
+            elif line.removeprefix(codecs.BOM_UTF8).strip():
+                yield line
+    except UnicodeError:  # in UTF-16, where the next line cannot be found
+        raise BhabhiError(f"the input {NOT_TEXT}") from None
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

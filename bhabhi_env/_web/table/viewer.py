@@ -8,6 +8,7 @@ from typing import Any
 
 from bhabhi_env import cards
 from bhabhi_env._base.errors import BhabhiError, whole_number
+from bhabhi_env._base.text import NOT_TEXT, decoded
 from bhabhi_env._game.game import Game
 from bhabhi_env._game.record import GameRecord
 from bhabhi_env._game.rules import as_rules
@@ -34,7 +35,9 @@ def opened(body: bytes, limits: Limits, seat: int | None) -> Review:
     The player in `seat` is "you".
     """
     try:
-        record = json.loads(body)
+        record = json.loads(decoded(body))
+    except UnicodeError:
+        raise BhabhiError(f"the record {NOT_TEXT}") from None
     except (ValueError, RecursionError):
         raise BhabhiError("a record is JSON, and this is not") from None
     parsed = GameRecord.from_json(record)

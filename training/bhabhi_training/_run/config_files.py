@@ -1,6 +1,5 @@
 """Reading a config, overriding its values, and reconciling it with a run that is resumed."""
 
-import codecs
 import difflib
 import os
 import tomllib
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from bhabhi_env import BhabhiError, Rules
-from bhabhi_env._for_training import OPTIONS, PRESETS, shipped, unknown
+from bhabhi_env._for_training import NOT_TEXT, OPTIONS, PRESETS, decoded, shipped, unknown
 from bhabhi_training._run.config import FORMAT_1_DEFAULTS, Config, flattened
 
 ConfigLike = Config | Mapping[str, Any] | str | os.PathLike[str]
@@ -35,12 +34,9 @@ def load(source: ConfigLike) -> Config:
         return Config.from_dict(source)
     path = _find(source)
     try:
-        data = path.read_bytes()
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # from PowerShell's >
-        text = data.decode("utf-16" if wide else "utf-8-sig")
-        return Config.from_dict(tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n")))
+        return Config.from_dict(tomllib.loads(decoded(path.read_bytes())))
     except UnicodeDecodeError as error:
-        raise BhabhiError(f"{path} is not UTF-8 text (byte {error.start})") from None
+        raise BhabhiError(f"{path} {NOT_TEXT} (byte {error.start})") from None
     except (OSError, tomllib.TOMLDecodeError, BhabhiError) as error:
         raise BhabhiError(f"{path}: {error}") from None
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bhabhi_env import BhabhiError
-from bhabhi_env._for_training import write_atomically
+from bhabhi_env._for_training import decoded, write_atomically
 
 FILE = "metrics.csv"
 Row = dict[str, float]
@@ -55,7 +55,7 @@ class Metrics:
 def read(path: Path) -> list[Row]:
     """The rows without their empty cells. A last line that a kill cut short is left out."""
     try:
-        whole = path.read_text("utf-8-sig").rpartition("\n")[0]
+        whole = decoded(path.read_bytes()).rpartition("\n")[0]
         rows = csv.DictReader(whole.splitlines())
         return [{key: float(cell) for key, cell in row.items() if cell} for row in rows]
     except (ValueError, TypeError, csv.Error) as error:

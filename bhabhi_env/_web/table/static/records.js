@@ -1,10 +1,13 @@
 // Files of records, and the server's review of one.
 
-/** The games in a file, each as `{text, place}`: JSON Lines, one record, or a list of them. */
+/**
+ * The games in a file, each as `{text, place}`: JSON Lines, one record, or a list of them.
+ * Bytes that are not text throw a TypeError.
+ */
 export async function gamesIn(file) {
   const bytes = new Uint8Array(await file.arrayBuffer());
   const encoding = { 0xff: "utf-16le", 0xfe: "utf-16be" }[bytes[0]] ?? "utf-8";
-  const text = new TextDecoder(encoding).decode(bytes).replaceAll("\ufeff", "");
+  const text = new TextDecoder(encoding, { fatal: true }).decode(bytes).replaceAll("\ufeff", "");
   try {
     const records = [JSON.parse(text)].flat();
     return records.map((record) => ({ text: JSON.stringify(record), place: file.name }));

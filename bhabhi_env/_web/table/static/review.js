@@ -225,8 +225,9 @@ $("review-game").addEventListener("click", () => {
 $("open-record").addEventListener("click", () => $("record-file").click());
 $("record-file").addEventListener("change", async ({ target }) => {
   const [file] = target.files;
-  const found = await gamesIn(file).catch(() => []);
+  const found = await gamesIn(file).catch((error) => (error instanceof TypeError ? null : []));
   target.value = "";
-  if (found.length) openReview(found);
+  if (!found) notify(`${file.name} is not text in UTF-8 or UTF-16. Save it as UTF-8.`);
+  else if (found.length) openReview(found);
   else notify(`${file.name} holds no records.`);
 });

@@ -1,0 +1,29 @@
+"""Where bytes that a user gave become text: UTF-8, or the UTF-16 that PowerShell writes.
+
+Anything else raises `UnicodeDecodeError`. No byte is ever replaced or guessed at.
+"""
+
+import io
+import json
+from collections.abc import Callable
+from typing import IO, Any, cast
+
+NOT_TEXT = "is not text in UTF-8 or UTF-16"
+
+
+def decoded(data: bytes) -> str:
+    """The text without its byte-order mark, and with `\\n` for each line end."""
+    return _opened(io.BytesIO(data)).read()
+
+
+def line_reader(stream: IO[bytes]) -> Callable[[int], bytes]:
+    """A `readline` for `decoded` to follow. In UTF-8, a bad byte then spoils only its own line."""
+    text = _opened(stream)
+    if text.encoding.startswith("utf-8"):
+        return cast(IO[bytes], text.detach()).readline
+    return lambda limit: text.readline(limit).encode()
+
+
+def _opened(stream: Any) -> io.TextIOWrapper:
+    buffered = stream if isinstance(stream, io.BufferedReader) else io.BufferedReader(stream)
+    return io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)), "strict")
