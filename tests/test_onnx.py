@@ -197,8 +197,37 @@ def test_a_cut_file_is_refused_in_one_message(size, mine, tmp_path, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def without_checksum(model):
+    """As the first release wrote it."""
+    notes = {note.key: note.value for note in model.metadata_props if note.key != "checksum"}
+    onnx.helper.set_model_props(model, notes)
+    return model
+
+
+def test_damage_anywhere_is_noticed(mine, tmp_path):
+    data, path = mine.read_bytes(), tmp_path / "damaged.onnx"
+    note = data.index(b"checksum")
+    places = [*range(0, len(data), len(data) // 40), *range(note - 6, note + 86, 3), len(data) - 1]
+    flipped = [data[:at] + bytes([data[at] ^ 1 << at % 8]) + data[at + 1 :] for at in places]
+    zeroed = [data[:at] + bytes(4096) + data[at + 4096 :] for at in (50_000, note - 2000)]
+    for damaged in (*flipped, *zeroed, data[: data.index(b"test_vectors") - 6]):
+        path.write_bytes(damaged)
+        with pytest.raises(BhabhiError, match=r"damaged\.onnx is damaged"):
+            load_bot(path)
+
+
+def test_a_file_changed_on_purpose_plays_without_its_checksum(mine, positions, tmp_path):
+    model, path = onnx.load(mine), tmp_path / "changed.onnx"
+    model.doc_string = "mine"
+    onnx.save(model, path)
+    with pytest.raises(BhabhiError, match="delete 'checksum' from its metadata"):
+        load_bot(path)
+    onnx.save(without_checksum(model), path)
+    assert np.array_equal(*(load_bot(each).predict(*positions)[0] for each in (path, mine)))
+
+
 def test_weights_that_are_not_numbers_name_the_bot(mine, tmp_path):
-    model = onnx.load(mine)
+    model = without_checksum(onnx.load(mine))
     weights = max(model.graph.initializer, key=lambda tensor: len(tensor.raw_data))
     weights.raw_data = b"\xff" * len(weights.raw_data)
     onnx.save(model, tmp_path / "nan.onnx")

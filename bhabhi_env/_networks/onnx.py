@@ -1,5 +1,7 @@
 """An exported network on ONNX Runtime. This is also the home of the file's format."""
 
+import hashlib
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -19,6 +21,12 @@ FORMAT = 2
 INPUTS = {"observation": observation.SIZE, "mask": MOVES}  # float32, (batch, width)
 LOGITS, VALUE, BELIEFS = "logits", "value", "beliefs"
 _CHUNK = 128  # positions in one run: the graph's intermediate tensors then stay in the cache
+_WRITE_IT = "Write it with `bhabhi export` or bhabhi_training.export_onnx"
+
+# A note that holds the SHA-256 of the whole file, taken with zeros in place of its own digits. It
+# is found by its value, so damage is seen before the runtime reads a byte, and also in its key.
+CHECKSUM, UNSEALED = "checksum", f'"sha256:{"0" * 64}"'
+_SEAL = re.compile(rb'"sha256:([0-9a-f]{64})"')
 
 
 class OnnxNetwork(Network):
@@ -34,6 +42,9 @@ class OnnxNetwork(Network):
         except OSError as error:
             raise BhabhiError(f"cannot read {name}: {error.strerror or error}") from None
         self.name = name
+        has_seal = _SEAL.search(self.onnx) is not None
+        if has_seal and sealed(self.onnx) != self.onnx:
+            raise _changed(name)
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1  # a pool of threads would not survive a fork
         options.log_severity_level = 4  # its errors are raised as well
@@ -46,8 +57,10 @@ class OnnxNetwork(Network):
             outputs = {put.name for put in self._session.get_outputs()}
         except Exception as error:  # the runtime's errors share no narrower base
             raise BhabhiError(
-                f"{name} is damaged, or is not an ONNX file: {_brief(error)}"
+                f"{name} is damaged, or is not one whole ONNX file ({_brief(error)}). {_WRITE_IT}"
             ) from None
+        if CHECKSUM in metadata and not has_seal:
+            raise _changed(name)
         _check_format(name, metadata)
         self._outputs = [name for name in (LOGITS, VALUE, BELIEFS) if name in outputs]
         self._extra = [key for key in (HISTORY, LENGTHS) if key in inputs]
@@ -99,12 +112,27 @@ class OnnxNetwork(Network):
         return OnnxNetwork, (self.onnx, self.name)
 
 
+def sealed(contents: bytes) -> bytes:
+    """A file that has the note `CHECKSUM`, with the right digits in it."""
+    found = _SEAL.search(contents)
+    assert found is not None
+    before, after = contents[: found.start(1)], contents[found.end(1) :]
+    return before + hashlib.sha256(before + b"0" * 64 + after).hexdigest().encode() + after
+
+
+def _changed(name: str) -> BhabhiError:
+    return BhabhiError(
+        f"{name} is damaged: its contents do not match their checksum. Export it again; or, if "
+        f"you changed it on purpose, delete {CHECKSUM!r} from its metadata"
+    )
+
+
 def _check_format(name: str, metadata: dict[str, str]) -> None:
     number = metadata.get("format", "")
     if not number.isdecimal() or "observation_version" not in metadata:
         raise BhabhiError(
             f"{name} is not a Bhabhi bot: its metadata names no format and observation version. "
-            "Write it with `bhabhi export` or bhabhi_training.export_onnx"
+            f"{_WRITE_IT}"
         )
     if int(number) > FORMAT:
         raise BhabhiError(

@@ -61,9 +61,14 @@ def export_bot(bot: Bot, path: str | os.PathLike[str]) -> None:
     path = checked_output(path, overwrite=True)
     network = None if bot._searches else bot._own_network
     if network is None:
+        others = (
+            "a bot with a memory plays only in Python"
+            if bot._remembers
+            else "`bhabhi serve` runs any bot"
+        )
         raise BhabhiError(
             f"{bot.name} cannot be exported to ONNX: only a network can, without search. For your "
-            "own torch module, call bhabhi_training.export_onnx; `bhabhi serve` runs any bot"
+            f"own torch module, call bhabhi_training.export_onnx; {others}"
         )
     if network.onnx is not None:
         write_atomically(path, network.onnx)
@@ -104,9 +109,11 @@ def _export(
         for key, x in inputs.items()
         if key != MASKS and (caller.encodes or key != OBSERVATIONS)
     }
+    # First, so that a file which is cut short cannot lose this note alone.
+    model.metadata_props.add(key=onnx.CHECKSUM, value=onnx.UNSEALED)
     for key, value in onnx_notes.describe(views, extra, caller.encodes, *expected[:2]).items():
         model.metadata_props.add(key=key, value=value)
-    contents = model.SerializeToString()
+    contents = onnx.sealed(model.SerializeToString())
     exported = onnx.OnnxNetwork(contents, f"the export of {name}", playing=False)
     # All of them, and then alone the shortest history and the longest.
     for rows in (
