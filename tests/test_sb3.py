@@ -11,9 +11,9 @@ import torch
 from gymnasium.utils.env_checker import data_equivalence
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
-from stable_baselines3 import DQN, PPO
+from stable_baselines3 import PPO
 from stable_baselines3.common.env_checker import check_env
-from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv
 
 from bhabhi_env import Batch, BhabhiError, BotError, evaluate, load_bot, observation
 from bhabhi_training import sb3
@@ -172,8 +172,6 @@ def test_a_learning_model_is_an_opponent_that_repeats_and_pickles():
         (lambda: torch.nn.Linear(3, 53), BotError, "Linear failed: TypeError"),
         (lambda: torch.nn.Bilinear(observation.SIZE, 53, 2), BotError, r"not \(2, 2\)"),
         (lambda: PPO("MlpPolicy", "CartPole-v1"), BhabhiError, "other than Bhabhi-v0"),
-        (lambda: DQN("MlpPolicy", make(), buffer_size=1), BhabhiError, "a DQN cannot play"),
-        (lambda: PPO("MlpPolicy", VecNormalize(sb3.VecEnv(1))), BhabhiError, "VecNormalize"),
     ],
 )
 def test_a_model_that_cannot_play_is_named(build, kind, message):

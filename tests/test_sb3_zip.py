@@ -1,13 +1,15 @@
 """A saved Stable-Baselines3 model as a bot."""
 
+import base64
 import io
 import json
+import pickle
 import zipfile
 
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import MaskablePPO
+from sb3_contrib import QRDQN, MaskablePPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import VecNormalize
@@ -85,17 +87,31 @@ def test_a_zip_plays_as_its_model_does(options, tmp_path):
     assert bot.choose(batch.view(3)) == bot.choose_batch(batch)[3] == expected[3].argmax()
 
 
-def test_no_pickle_in_the_json_is_needed(tmp_path):
-    def blank(text):
+class Bomb:
+    def __reduce__(self):
+        return pytest.fail, ("a pickle was run",)
+
+
+@pytest.mark.filterwarnings("ignore:An illegal action")
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: new(activation_fn=torch.nn.ELU).learn(0),
+        lambda: DQN("MlpPolicy", sb3.VecEnv(1), buffer_size=8).learn(4),
+        lambda: QRDQN("MlpPolicy", sb3.VecEnv(1), buffer_size=8).learn(4),
+    ],
+)
+def test_no_pickle_in_the_json_is_run(build, tmp_path):
+    def armed(text):
         data = json.loads(text)
         for entry in data.values():
             if isinstance(entry, dict) and ":serialized:" in entry:
-                entry[":serialized:"] = "not a pickle"
+                entry[":serialized:"] = base64.b64encode(pickle.dumps(Bomb())).decode()
         return json.dumps(data)
 
-    path, batch = saved(new(activation_fn=torch.nn.ELU), tmp_path), positions()
+    path, batch = saved(build(), tmp_path), positions()
     moves = load_bot(path).choose_batch(batch)
-    rewritten(path, "data", blank)
+    rewritten(path, "data", armed)
     assert np.array_equal(load_bot(path).choose_batch(batch), moves)
 
 
@@ -104,7 +120,6 @@ def test_no_pickle_in_the_json_is_needed(tmp_path):
     [
         (lambda: PPO("MlpPolicy", "CartPole-v1"), r"other than Bhabhi.*Box\(4\).*Discrete\(2\)"),
         (lambda: PPO("MlpPolicy", "Pendulum-v1"), r"other than Bhabhi.*actions Box\(1\)"),
-        (lambda: DQN("MlpPolicy", sb3.VecEnv(1), buffer_size=1), "stable_baselines3.dqn"),
         (lambda: new(features_extractor_class=OwnExtractor), "extractor .*OwnExtractor"),
         (lambda: new(activation_fn=OwnActivation), "activation .*OwnActivation"),
         (lambda: new(OwnPolicy), "a policy from .*test_sb3_zip"),

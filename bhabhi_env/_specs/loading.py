@@ -46,7 +46,8 @@ def load_bot(
         seed: Makes a bot that uses chance repeatable.
         network: The class or function that makes the torch module whose weights `spec` holds.
         temperature: A network draws its moves from the softmax of its logits divided by this. At
-            0 it plays its likeliest move. The default is 0, or 1 for a model that is in memory.
+            0 it plays its likeliest move. The default is 0, or 1 for a model that is in memory,
+            unless that is a Q-network.
 
     Example:
         >>> game = Game(seed=0)
@@ -114,6 +115,8 @@ def _from_model(player: Any, seed: int | None) -> Bot | None:
     model = getattr(player, "policy", player)
     if isinstance(model, torch.nn.Module) and hasattr(model, "observation_space"):
         network = torch_networks().from_sb3_model(player)
+        if not hasattr(model, "action_dist"):  # a Q-network has no policy to draw from
+            return NetworkBot(network, type(player).__name__)
     elif isinstance(player, torch.nn.Module) and not _takes_a_view(player):
         network = torch_networks().from_module(player)
     else:

@@ -3,12 +3,17 @@
 from typing import Any
 
 import numpy as np
+import torch
 from gymnasium import spaces
+from sb3_contrib.qrdqn.policies import QRDQNPolicy
+from stable_baselines3.dqn.policies import DQNPolicy
 from torch import Tensor, nn
 
-from bhabhi_env import BhabhiError, observation
-from bhabhi_env._for_training import MOVES
+from bhabhi_env import Batch, BhabhiError, load_bot, observation
+from bhabhi_env._for_training import MOVES, imports
 from bhabhi_training._models.network import ModuleNetwork, frozen_copy
+from bhabhi_training.sb3._policy import Policy
+from bhabhi_training.sb3._scaling import WRAP, Scaled, scaler_of
 
 PARTS = (
     "pi_features_extractor",
@@ -17,6 +22,14 @@ PARTS = (
     "action_net",
     "value_net",
 )
+# Where the policies are whose forward pass is known: actor-critics, and the name of each Q-network.
+ACTOR_CRITICS = (
+    "sb3_contrib.common.maskable.policies",
+    "stable_baselines3.common.policies",
+    Policy.__module__,
+)
+Q_NETWORKS = {DQNPolicy.__module__: "q_net", QRDQNPolicy.__module__: "quantile_net"}
+OTHER_SPACES = f"If it learned Bhabhi through wrappers of yours, {WRAP}"
 
 
 class ActorCritic(nn.ModuleDict):
@@ -31,33 +44,75 @@ class ActorCritic(nn.ModuleDict):
         return logits, self["value_net"](latent)[:, 0]
 
 
-def as_network(parts: nn.Module, name: str) -> ModuleNetwork:
-    network = ModuleNetwork(parts, name)
-    network.actor_critic = parts
+class QValues(nn.Module):
+    """A Q-network, of values or of their quantiles. The position is worth its best legal move."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, observations: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
+        values = self.network(observations)
+        values = values.mean(1) if values.dim() == 3 else values
+        return values, torch.where(masks > 0, values, values.amin(1, keepdim=True)).amax(1)
+
+
+def as_network(module: nn.Module, name: str) -> ModuleNetwork:
+    network = ModuleNetwork(module, name)
+    network.actor_critic = module if isinstance(module, ActorCritic) else None
     return network
-
-
-def copy_parts(policy: Any, name: str) -> nn.Module:
-    return frozen_copy(ActorCritic({part: getattr(policy, part) for part in PARTS}), name)
 
 
 def copied(model: Any) -> ModuleNetwork:
     """A model, or its policy, as it is now."""
     name, policy = type(model).__name__, getattr(model, "policy", model)
-    if not all(hasattr(policy, part) for part in PARTS) or hasattr(policy, "lstm_actor"):
-        raise BhabhiError(
-            f"a {name} cannot play as it is: only actor-critic policies without memory can "
-            "(MaskablePPO, PPO, A2C). Wrap it in an object with choose_batch"
-        )
     seen, moves = policy.observation_space, policy.action_space
     if (seen.shape, seen.dtype, moves) != ((observation.SIZE,), np.int8, spaces.Discrete(MOVES)):
         raise BhabhiError(
             f"this {name} was made for something other than Bhabhi-v0: it has observations of "
-            f"shape {seen.shape} and type {seen.dtype}, and the actions {moves}"
+            f"shape {seen.shape} and type {seen.dtype}, and the actions {moves}. {OTHER_SPACES}"
         )
-    if getattr(getattr(model, "_vec_normalize_env", None), "norm_obs", False):
+    module = frozen_copy(_playing_part(policy, name), name).eval()
+    scaler = scaler_of(model, f"this {name}")
+    if type(policy).__module__ not in (*ACTOR_CRITICS, *Q_NETWORKS):
+        _check_choices(module, policy, name)
+    return as_network(module if scaler is None else Scaled(module, scaler), name)
+
+
+def _playing_part(policy: Any, name: str) -> nn.Module:
+    if isinstance(policy, DQNPolicy):
+        return QValues(policy.q_net)
+    if isinstance(policy, QRDQNPolicy):
+        return QValues(policy.quantile_net)
+    if all(hasattr(policy, part) for part in PARTS) and not hasattr(policy, "lstm_actor"):
+        return ActorCritic({part: getattr(policy, part) for part in PARTS})
+    raise BhabhiError(
+        f"a {name} cannot play as it is: only actor-critic policies without memory (MaskablePPO, "
+        f"PPO, A2C), DQN and QRDQN can. To play it, {WRAP}"
+    )
+
+
+def _check_choices(module: nn.Module, policy: Any, name: str) -> None:
+    """A user's subclass may have a forward pass of its own, which its parts do not show."""
+    batch, bot = Batch(size=32, seed=0), load_bot("random", 0)
+    for _ in range(20):
+        batch.step(bot.choose_batch(batch))
+    modes = {part: part.training for part in policy.modules()}
+    with imports.users_code(f"cannot try the policy of this {name}"), torch.no_grad():
+        try:
+            chosen = policy.predict(batch.observations.copy(), deterministic=True)[0]
+        finally:
+            for part, training in modes.items():
+                part.training = training
+        given = (
+            torch.tensor(x).float().to(policy.device) for x in (batch.observations, batch.masks)
+        )
+        logits = module(*given)[0].cpu().numpy()
+    # It may apply the mask itself.
+    best_legal = np.where(batch.masks, logits, -np.inf).max(axis=1)
+    found = logits[np.arange(batch.size), chosen]
+    if not (np.isclose(found, logits.max(axis=1)) | np.isclose(found, best_legal)).all():
         raise BhabhiError(
-            f"this {name} reads observations scaled by VecNormalize, and a bot gets them "
-            "unscaled: train with norm_obs=False"
+            f"{type(policy).__name__}, the policy of this {name}, chooses by a forward pass of "
+            f"its own. To play it, {WRAP}"
         )
-    return as_network(copy_parts(policy, name), name)

@@ -102,5 +102,12 @@ def _features(observations: Tensor) -> inputs.Features:
         from bhabhi_training._models.tensor_features import features
 
         return features(observations)
-    found = inputs.features(observations.detach().to(torch.int8).cpu().numpy())
+    given = observations.detach().cpu().numpy()
+    whole = given.astype(np.int8)
+    if (whole != given).any():
+        raise BhabhiError(
+            "Extractor reads the observation as the environment gives it, and this one is scaled: "
+            "give VecNormalize norm_obs=False"
+        )
+    found = inputs.features(whole)
     return inputs.unpacked(torch.from_numpy(found).to(observations.device))
