@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bhabhi_env import Game, encode, load_bot, read_records
+from bhabhi_env import BhabhiError, Game, encode, load_bot, read_records
 from bhabhi_env._networks import checkpoint
 from bhabhi_training import Config, train
 from bhabhi_training._run import config_files, trees
@@ -78,7 +78,9 @@ def test_a_runs_state_opens_whole_and_resumes_under_its_own_settings(tmp_path):
 def test_a_run_begun_with_the_default_config_resumes_by_that_name():
     first = Config.from_dict({"format": 1, "minutes": 2})
     assert first != config_files.load("default")
-    assert config_files.resumed(first, first, config_files.load("default"), {}) == first
+    assert config_files.resumed(first, first, "default", {}) == first
+    with pytest.raises(BhabhiError, match=r"cannot resume with ppo\.games"):
+        config_files.resumed(first, first, {"ppo": {"games": Config().ppo.games}}, {})
 
 
 def test_a_stable_baselines3_run_resumes(tmp_path):

@@ -17,7 +17,9 @@ FORMAT_1_DEFAULTS = {
     "network.bfloat16": False,
     "ppo.games": 768,
     "ppo.horizon": 0,
+    "ppo.minibatch": 2048,
     "ppo.learning_rate": 4e-3,
+    "ppo.weight_decay": 0.0,
     "ppo.entropy_start": 0.05,
     "ppo.entropy_end": 0.01,
     "ppo.value_weight": 2.0,
@@ -54,12 +56,12 @@ class NetworkConfig:
 
 @dataclass(frozen=True)
 class PPOConfig:
-    games: int = _number(256, 1, 100_000)  # played at once, by each rank
+    games: int = _number(512, 1, 100_000)  # played at once, by each rank
     horizon: int = _number(48, 0, 10_000)  # decisions in each for an update; 0 is whole games
-    minibatch: int = _number(2048, 8)  # moves for each gradient step, by each rank
+    minibatch: int = _number(4096, 8)  # moves for each gradient step, by each rank
     epochs: int = _number(1, 1, 100)
     optimiser: str = field(default="muon", metadata={"choices": ("muon", "adam")})
-    learning_rate: float = _number(6e-3, 0)  # falls in a straight line to zero
+    learning_rate: float = _number(1e-2, 0)  # falls in a straight line to zero
     clip: float = _number(0.2, 0)
     gamma: float = _share(1.0)
     gae_lambda: float = _share(0.7)
@@ -70,7 +72,7 @@ class PPOConfig:
     value_weight: float = _number(4.0, 0)
     belief_weight: float = _number(0.3, 0)  # for predicting who holds each unseen card
     belief_every: int = _number(4, 1)  # gradient steps
-    weight_decay: float = _number(0.0, 0)  # the share lost at each step, in learning rates
+    weight_decay: float = _number(0.2, 0)  # the share lost at each step, in learning rates
     max_grad_norm: float = _number(1.0, 0)
 
 

@@ -34,7 +34,7 @@ def load(source: ConfigLike) -> Config:
         return Config.from_dict(source)
     path = _find(source)
     try:
-        return Config.from_dict(tomllib.loads(decoded(path.read_bytes())))
+        return Config.from_dict(_tables(path))
     except UnicodeDecodeError as error:
         raise BhabhiError(f"{path} {NOT_TEXT} (byte {error.start})") from None
     except (OSError, tomllib.TOMLDecodeError, BhabhiError) as error:
@@ -79,17 +79,18 @@ def differences(old: Config, new: Config) -> dict[str, Any]:
 
 
 def resumed(
-    used: Config, first_given: Config, given: Config | None, overrides: Mapping[str, Any]
+    used: Config, first_given: Config, source: ConfigLike | None, overrides: Mapping[str, Any]
 ) -> Config:
     """The config with which a run goes on, or an error that names a contradiction.
 
-    The run's own overrides need not be repeated: of `given`, only what differs from the config
+    The run's own overrides need not be repeated: of `source`, only what differs from the config
     that the run was first given counts.
     """
+    given = None if source is None else load(source)
     edits = {} if given is None else differences(first_given, given)
     usual, first = flattened(Config().to_dict()), flattened(first_given.to_dict())
     for key, earlier in FORMAT_1_DEFAULTS.items():
-        if first[key] == earlier and edits.get(key) == usual[key]:
+        if first[key] == earlier and edits.get(key) == usual[key] and key not in _stated(source):
             del edits[key]  # the default has changed since, and not the config
     if given is not None and given.steps:
         edits.setdefault("steps", used.steps)  # in a file, unlike a flag, `minutes` leaves it be
@@ -102,6 +103,17 @@ def resumed(
                 "it, start a new run from this one with --init"
             )
     return config
+
+
+def _tables(path: Path) -> dict[str, Any]:
+    return tomllib.loads(decoded(path.read_bytes()))
+
+
+def _stated(source: ConfigLike | None) -> dict[str, Any]:
+    """The settings that a source spells out. A `Config` does not say which those were."""
+    if source is None or isinstance(source, Config):
+        return {}
+    return flattened(source if isinstance(source, Mapping) else _tables(_find(source)))
 
 
 def _with_preset(rules: Rules, name: Any) -> Rules:

@@ -34,7 +34,7 @@ def plan(
         before, first = Config.from_dict(notes["config"]), Config.from_dict(notes["first_given"])
         if network is not None and not before.network.factory:
             raise BhabhiError(f"{folder.path} trains a network of this project: leave out network=")
-        config, tally = config_files.resumed(before, first, given, overrides), notes["run"]
+        config, tally = config_files.resumed(before, first, source, overrides), notes["run"]
         file_format = notes["format"]
         vouched = dict(overrides) | (
             {} if network is None else {"network.factory": config.network.factory}

@@ -31,6 +31,7 @@ _FIXED = {
     "ppo.belief_weight": 0,
     "ppo.optimiser": "adam",
     "ppo.skip_below": 0,
+    "ppo.weight_decay": 0,
     "league.varied": 0,
     "league.mixed": 1,
     "variety.tables": 0,
