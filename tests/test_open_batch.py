@@ -179,7 +179,13 @@ def test_a_copy_has_arrays_of_its_own(copier):
     game, env = Game(seed=0), bhabhi_v0.env()
     envs.reset(seed=0)
     env.reset(seed=0)
+    turns, view = batch.turns(), game.view(game.to_move)
     for thing, move in [
+        (load_bot("random", 0), lambda it: it.choose_batch(step_randomly(Batch(seed=0), 1))),
+        (load_bot("champion"), lambda it: it.probabilities(turns)),
+        (load_bot("champion+search:2", 0), lambda it: [*it.move_values(view).values()]),
+        (turns, lambda it: (it._sights.flags.writeable, *it.masks.flat)),
+        (view, lambda it: (it._sight.flags.writeable, *it.legal_moves)),
         (batch, lambda it: step_randomly(it, 9).history.copy()),
         (envs, lambda it: it.step(it.action_masks().argmax(axis=1))[0]),
         (game, lambda it: it.play("AS") or it.view(0).counts),
@@ -209,10 +215,64 @@ def test_threads_that_step_one_batch_leave_its_games_whole():
         assert hands_of(Game.replay(batch.game(row).record())) == hands_of(batch.game(row))
 
 
-@pytest.mark.parametrize("kind", ["game", "batch", "aec", "vector"])
+def test_a_copy_is_whole_though_the_original_moves_on_while_it_is_pickled():
+    game, batch, envs = Game(seed=0), Batch(size=2, seed=0), gymnasium.make_vec("Bhabhi-v0", 2)
+    envs.reset(seed=0)
+    for thing, look, move in [
+        (game, lambda it: it.view(0), lambda: game.play(12)),
+        (batch, lambda it: (it.view(0), it.game(0).view(0)), lambda: batch.step([12, 12])),
+        (envs._solo, lambda it: it.view(0), lambda: envs.step(envs.action_masks().argmax(1))),
+    ]:
+        before, state, twin = look(thing), thing.__getstate__(), object.__new__(type(thing))
+        move()
+        twin.__setstate__(state)
+        assert look(twin) == before != look(thing)
+
+
+def test_threads_that_share_a_script_use_each_of_its_dice_once():
+    batch = step_randomly(Batch(size=20_000, seed=0), 4)
+    shared, alone, turns = load_bot("random", 0), load_bot("random", 0), [batch.turns()] * 12
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(shared.choose_batch, turns))
+    assert {moves.tobytes() for moves in found} == {
+        alone.choose_batch(batch).tobytes() for _ in found
+    }
+
+
+def test_num_envs_cannot_be_changed_under_the_kernels():
+    envs = gymnasium.make_vec("Bhabhi-v0", 8)
+    actions = envs.reset(seed=0)[1]["action_mask"].argmax(axis=1)
+    envs.num_envs = 2
+    with pytest.raises(BhabhiError, match="num_envs is 8, and cannot be changed to 2"):
+        envs.step(actions[:2])
+    with pytest.raises(BhabhiError, match="num_envs is 8"):
+        envs.reset(options={"reset_mask": np.ones(2, bool)})
+
+
+def test_predict_checks_shapes_for_every_kind_of_network():
+    class Broadcasting(Network):
+        def predict(self, observations, masks, beliefs=False):
+            return Outputs(observations[:, :53] * masks)
+
+    bot, batch = NetworkBot(Broadcasting(), "any"), Batch(size=8, seed=0)
+    assert bot.predict(batch.observations.tolist(), batch.masks)[0].shape == (8, 53)
+    for seen, masks in [(np.s_[:1], np.s_[:]), (np.s_[:], np.s_[:1]), (np.s_[:], 0)]:
+        with pytest.raises(BhabhiError, match="observations need masks of shape"):
+            bot.predict(batch.observations[seen], batch.masks[masks])
+    with pytest.raises(BhabhiError, match=r"expected observations of shape \(n, 1273\)"):
+        bot.predict(batch.observations[0], batch.masks[0])
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        *("game", "batch", "aec", "vector", "script", "script at a batch", "view of a batch"),
+        *("pickled game", "pickled batch", "pickled vector"),
+    ],
+)
 def test_a_step_waits_while_another_thread_has_the_object(kind):
     game, batch, env = Game(seed=0), Batch(size=1, seed=0), bhabhi_v0.env()
-    envs = gymnasium.make_vec("Bhabhi-v0", 1)
+    envs, bot = gymnasium.make_vec("Bhabhi-v0", 1), load_bot("random")
     env.reset(seed=0)
     action = envs.reset(seed=0)[1]["action_mask"].argmax(axis=1)
     guard, step = {
@@ -220,6 +280,12 @@ def test_a_step_waits_while_another_thread_has_the_object(kind):
         "batch": (batch._guard, lambda: batch.step([12])),
         "aec": (env.game._guard, lambda: env.step(12)),
         "vector": (envs._solo.guard, lambda: envs.step(action)),
+        "script": (bot._guard, lambda: bot.choose_batch(batch)),
+        "script at a batch": (batch._guard, lambda: bot.choose_batch(batch)),
+        "view of a batch": (batch._guard, lambda: batch.view(0)),
+        "pickled game": (game._guard, lambda: pickle.dumps(game)),
+        "pickled batch": (batch._guard, lambda: pickle.dumps(batch)),
+        "pickled vector": (envs._solo.guard, lambda: pickle.dumps(envs)),
     }[kind]
     with ThreadPoolExecutor(1) as pool:
         with guard:

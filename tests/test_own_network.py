@@ -36,6 +36,21 @@ def run(request, tmp_path_factory):
     return request.param, train(config(request.param), out / "run", quiet=True)
 
 
+def test_features_cannot_change_the_masks_that_the_kernels_play_by(tmp_path):
+    class Scribbler(own_code.Encoder):
+        def features(self, turns):
+            turns.masks[:] = 0
+            turns.masks = turns.masks[:1]
+            return super().features(turns)
+
+    settings = TINY | {"network": {}, "steps": 700}
+    found, expected = (
+        weights(train(settings, tmp_path / kind.__name__, network=kind, quiet=True))
+        for kind in (Scribbler, own_code.Encoder)
+    )
+    assert found == expected
+
+
 def test_it_resumes_to_the_same_weights(run, tmp_path):
     kind, whole = run
     train(config(kind), tmp_path, quiet=True, callback=lambda report: report.moves < 3000)

@@ -5,10 +5,12 @@ import copy
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._base.errors import whole_number
+from bhabhi_env._base.errors import BhabhiError, whole_number
 from bhabhi_env._bots.base import Bot, on_turn
 from bhabhi_env._game.turns import Turns
 from bhabhi_env._game.view import View
+from bhabhi_env._kernels.bits import MOVES
+from bhabhi_env._kernels.layout import SIZE
 from bhabhi_env._networks.checkpoint import champion_path, load_network
 from bhabhi_env._networks.interface import ILLEGAL, Network, softmax
 
@@ -44,7 +46,14 @@ class NetworkBot(Bot):
         Returns:
             Logits `(n, 53)`, very low for illegal moves, and values `(n,)` if the model has any.
         """
-        return self.network.predict(observations, masks)[:2]
+        seen, legal = np.asarray(observations), np.asarray(masks)
+        if seen.shape[1:] != (SIZE,):
+            raise BhabhiError(f"expected observations of shape (n, {SIZE}), not {seen.shape}")
+        if legal.shape != (wanted := (len(seen), MOVES)):
+            raise BhabhiError(
+                f"{len(seen)} observations need masks of shape {wanted}, not {legal.shape}"
+            )
+        return self.network.predict(seen, legal)[:2]
 
     def choose(self, view: View) -> int:
         return int(self._moves(self.network.of_view(on_turn(view)).logits)[0])

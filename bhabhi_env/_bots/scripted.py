@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
+from bhabhi_env._base.guard import Guard, own_arrays
 from bhabhi_env._bots.base import Bot, on_turn
 from bhabhi_env._game.packing import random_states
 from bhabhi_env._game.turns import Turns
@@ -61,7 +62,7 @@ class ScriptedBot(Bot):
 
     def __init__(self, name: str, seed: int | None = None) -> None:
         self.name = name
-        self._rng = random_states(seed, 1, stream=2)
+        self._rng, self._guard = random_states(seed, 1, stream=2), Guard()
 
     @property
     def _script_style(self) -> Array:  # type: ignore[override]
@@ -71,10 +72,12 @@ class ScriptedBot(Bot):
         return int(self._moves(on_turn(view)._sight)[0])
 
     def choose_batch(self, batch: Turns) -> Array:
-        return self._moves(batch._sights)
+        with batch._guard:
+            return self._moves(batch._sights)
 
     def _policy(self, turns: Turns) -> Array:
         """A named script leaves two things to chance: whether to take, and `random`'s card."""
+        turns = turns._detached()
         style, masks = self._script_style.copy(), turns.masks
         takes = float(style["take"][0]) * masks[:, TAKE]
         if style["kind"][0] == scripts.RANDOM:
@@ -91,8 +94,12 @@ class ScriptedBot(Bot):
 
     def _moves(self, sights: Array) -> Array:
         moves = np.empty(len(sights), np.int64)
-        scripts.choose_all(sights, self._script_style, self._rng, moves)
+        with self._guard:
+            scripts.choose_all(sights, self._script_style, self._rng, moves)
         return moves
 
     def _reseeded(self, seed: int | None) -> Bot:
         return ScriptedBot(self.name, seed)
+
+    def __setstate__(self, values: dict[str, Any]) -> None:
+        vars(self).update(own_arrays(values), _guard=Guard())

@@ -1,6 +1,7 @@
 """The PettingZoo AEC environment."""
 
 import hashlib
+import threading
 import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
@@ -22,6 +23,14 @@ from bhabhi_env._kernels.bits import MOVES
 _INT8 = np.dtype(np.int8)
 _STATE_HIGH = np.concatenate([observation.HIGH, np.full(state.SEATS * 52, 2, np.int8)])
 _NO_GAME = "there is no game yet: call env.reset() first"
+
+
+class _Scratch(threading.local):
+    def __init__(self) -> None:
+        self.sight = np.zeros(1, state.SIGHT)
+
+
+_SCRATCH = _Scratch()
 
 
 class BhabhiAECEnv(AECEnv):  # type: ignore[misc]
@@ -74,7 +83,6 @@ class BhabhiAECEnv(AECEnv):  # type: ignore[misc]
         self._game: Game | None = None
         self._live = False  # whether a game is under way; an illegal action ends it too
         self._next_seed: int | None = None  # a seed also fixes the deals after its own
-        self._scratch = np.zeros(1, state.SIGHT)
         self._warned = False
         self._stepped = False  # since `agent_iter` last gave an agent
 
@@ -152,7 +160,7 @@ class BhabhiAECEnv(AECEnv):  # type: ignore[misc]
         values, mask = np.empty(observation.SIZE, _INT8), np.empty(MOVES, _INT8)
         game = self._game or self.game
         with game._guard:
-            encoder.observe_one(game._state, seat, self._scratch, values, mask)
+            encoder.observe_one(game._state, seat, _SCRATCH.sight, values, mask)
         if not self._live:
             mask[:] = 0
         return {"observation": values, "action_mask": mask}
@@ -183,8 +191,9 @@ class BhabhiAECEnv(AECEnv):  # type: ignore[misc]
 
     def state(self) -> Array:
         """For centralised critics: `player_0`'s observation, then 12 rows of 52 for the hands."""
-        hands = hand_counts(self.game._state)
-        return np.concatenate([self.observe("player_0")["observation"], hands.ravel()])
+        with self.game._guard:
+            hands = hand_counts(self.game._state)
+            return np.concatenate([self.observe("player_0")["observation"], hands.ravel()])
 
     def render(self) -> str | Array | None:
         """The game with all hands, as `render_mode` asks."""
@@ -228,10 +237,6 @@ class BhabhiAECEnv(AECEnv):  # type: ignore[misc]
             self._was_dead_step(None)
         else:
             raise IllegalMove(f"the game is over, so the only action is None, not {action!r}")
-
-    def __setstate__(self, values: dict[str, Any]) -> None:
-        self.__dict__.update(values)
-        self._scratch = np.zeros(1, state.SIGHT)
 
 
 def _observation_space() -> spaces.Dict:

@@ -1,5 +1,6 @@
 """Many games with one learner in each: the core of the Gymnasium and SB3 environments."""
 
+import copy
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -135,6 +136,7 @@ class Solo:
             )
             if due is not None:
                 self._check_ready()
+                self._check_rows(due)
             return self._play_on(
                 np.ones(self.size, np.bool_) if due is None else due, seat, position
             )
@@ -143,6 +145,7 @@ class Solo:
         """Make the learner's moves. A game that was over ignores its action, and is dealt again."""
         with self.guard:
             self._check_ready()
+            self._check_rows(actions)
             arena = self.arena
             self._object_to_illegal(actions)
             over = arena.waiting == IDLE
@@ -282,8 +285,16 @@ class Solo:
         if not self.ready:
             raise BhabhiError("call reset() first: no game has begun, or an error cut one short")
 
+    def _check_rows(self, given: Array) -> None:
+        if len(given) != self.size:
+            raise BhabhiError(f"num_envs is {self.size}, and cannot be changed to {len(given)}")
+
     def _with_dice(self, members: Sequence[Member]) -> list[Any]:
         return [member.bot._reseeded(int(self._dice.integers(1 << 63))) for member in members]
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self.guard:  # whole games, though another thread may be stepping
+            return own_arrays(vars(self)) | {"arena": copy.copy(self.arena)}
 
     def __setstate__(self, values: dict[str, Any]) -> None:
         vars(self).update(own_arrays(values))

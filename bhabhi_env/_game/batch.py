@@ -298,14 +298,19 @@ class Batch(Turns):
 
     def __getstate__(self) -> dict[str, Any]:
         published = {*_BUFFERS, "history", "_results", "_log"}
-        return {name: value for name, value in vars(self).items() if name not in published}
+        with self._guard:
+            return _copied({name: it for name, it in vars(self).items() if name not in published})
 
     def __setstate__(self, values: dict[str, Any]) -> None:
-        vars(self).update(own_arrays(values))
-        self._games, self._guard = copy.copy(self._games), Guard()
+        vars(self).update(_copied(values), _guard=Guard())
         self._sights, self._log = self._sights.view(state.SIGHT), self._games.history
-        self._out = _Outputs(**own_arrays(self._out._asdict()))
         self._publish()
+
+
+def _copied(values: dict[str, Any]) -> dict[str, Any]:
+    """A batch's attributes, with a copy of each array that a step writes."""
+    out = _Outputs(**own_arrays(values["_out"]._asdict()))
+    return own_arrays(values) | {"_games": copy.copy(values["_games"]), "_out": out}
 
 
 def _is_like(value: Any, buffer: Array) -> bool:

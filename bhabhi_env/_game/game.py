@@ -1,6 +1,5 @@
 """One game, move by move."""
 
-import copy
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -186,8 +185,9 @@ class Game:
         Args:
             seed: Gives it other draws to come. Without one, it has the same as this game.
         """
+        game = type(self).__new__(type(self))
         with self._guard:
-            game = copy.copy(self)
+            game.__setstate__(vars(self))
         if seed is not None:
             game._state["rng"] = random_states(seed, 1, _OTHER_DRAWS)
         return game
@@ -282,6 +282,9 @@ class Game:
         if type(seat) is int and 0 <= seat < self._rules.players:
             return seat
         return whole_number("seat", seat, 0, self._rules.players - 1)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self.copy())  # whole, though another thread may be playing
 
     def __setstate__(self, values: dict[str, Any]) -> None:
         # Serves `copy` and `pickle`. Numba finds its kernels faster for the very same dtype object.

@@ -1,12 +1,15 @@
 """What `choose_batch` is given: many positions, each as its seat to move sees it."""
 
+import contextlib
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import whole_number
+from bhabhi_env._base.guard import own_arrays
 from bhabhi_env._game.rules import Rules
 from bhabhi_env._game.view import View
 from bhabhi_env._kernels import encoder, layout, state
@@ -24,6 +27,9 @@ class Turns:
         >>> Batch(size=8, seed=0).turns([0, 5]).masks.shape
         (2, 53)
     """
+
+    # Hold it to read the sights, which another thread's step of a `Batch` may be writing.
+    _guard: contextlib.AbstractContextManager[Any] = contextlib.nullcontext()
 
     def __init__(self, tables: Sequence[Rules], sights: Array, log: Array, rows: Array) -> None:
         """Position `i` is `sights[i]`, with rules `tables[rows[i]]` and moves `log[i]`."""
@@ -99,9 +105,10 @@ class Turns:
             index: Its row. A negative one counts from the end.
         """
         index = whole_number("the index of a game", index, -self.size, self.size - 1) % self.size
-        sight = self._sights[index : index + 1].copy()
-        moves = self._log[index, : sight["public"]["moves"][0]]
-        return View(self._tables[self._rows[index]], sight, moves.tobytes())
+        with self._guard:
+            sight = self._sights[index : index + 1].copy()
+            moves = self._log[index, : sight["public"]["moves"][0]].tobytes()
+        return View(self._tables[self._rows[index]], sight, moves)
 
     def _largest(self, option: str) -> int:
         return int(self._sights["public"]["rules"][option].max(initial=0))
@@ -112,3 +119,7 @@ class Turns:
         masks = np.empty((self.size, MOVES), np.int8)
         encoder.encode_all(self._sights, observations, masks)
         return observations, masks
+
+    def __setstate__(self, values: dict[str, Any]) -> None:
+        vars(self).update(own_arrays(values))
+        self._sights = self._sights.view(state.SIGHT)

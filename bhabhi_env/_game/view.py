@@ -156,9 +156,13 @@ class View:
         raise AttributeError(f"a View is immutable: cannot delete {name}")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return View, (self.rules, self._sight, self._history, self._allowed)
+        return _unpickled, (self.rules, self._sight, self._history, self._allowed)
 
     def __repr__(self) -> str:
         hand = " ".join(map(cards.text, self.hand))
         trick = " ".join(cards.text(card) for _, card in self.trick)
         return f"<View of seat {self.seat}: hand [{hand}], trick [{trick}], counts {self.counts}>"
+
+
+def _unpickled(rules: Rules, sight: Array, history: bytes, allowed: int) -> View:
+    return View(rules, sight.copy(), history, allowed)  # it may lie in someone else's buffer

@@ -35,7 +35,7 @@ class Caller:
 
     @property
     def device(self) -> torch.device:
-        return next(self.module.parameters(), torch.empty(0)).device
+        return device_of(self.module)
 
     def encode(self, turns: Turns) -> dict[str, Array]:
         """The module's inputs by name, each with a row for every position."""
@@ -45,8 +45,12 @@ class Caller:
         return {key: moves[key] for key in self.history} | {MASKS: turns.masks} | own
 
     def _features(self, turns: Turns) -> dict[str, Array]:
+        shown = turns._detached()
+        masks = shown.masks
+        shown.masks = masks.copy()  # kernels play what the masks allow, so the real ones stay ours
         with imports.users_code(f"{self.name}.features failed", BotError):
-            own = self.module.features(turns._detached())  # type: ignore[operator]
+            own = self.module.features(shown)  # type: ignore[operator]
+        shown.masks = masks
         if not isinstance(own, Mapping):
             raise BotError(
                 f"{self.name}.features must give a dict of arrays, not {type(own).__name__}"
@@ -97,6 +101,10 @@ class Caller:
                 f"positions, under any name but 'masks': {key!r} is {array.dtype}, {array.shape}"
             )
         return array.astype(np.float32) if array.dtype == np.float64 else array
+
+
+def device_of(module: torch.nn.Module) -> torch.device:
+    return next(module.parameters(), torch.empty(0)).device
 
 
 def to_device(arrays: Mapping[str, Array], device: torch.device) -> dict[str, Tensor]:
