@@ -12,6 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from bhabhi_env._networks import checkpoint
 
+_LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
 TINY = {
     "steps": 6000,
     "threads": 1,
@@ -51,14 +52,14 @@ def train_command(config, out, *more):
 
 
 @contextlib.contextmanager
-def running(arguments):
+def running(arguments, **variables):
     """Python with these arguments. It and its children are gone afterwards."""
     process = subprocess.Popen(
         [sys.executable, *arguments],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"},
+        env=os.environ | {"GLOO_SOCKET_IFNAME": _LOOPBACK} | variables,
     )
     try:
         yield process

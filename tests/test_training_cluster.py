@@ -62,6 +62,20 @@ def test_two_nodes_go_on_after_one_is_killed(compare, tmp_path):
         assert weights(out) == weights(tmp_path / "whole")
 
 
+@pytest.mark.slow
+def test_ranks_start_without_torchrun_or_libuv_as_on_windows(tmp_path):
+    config, out = tmp_path / "tiny.toml", tmp_path / "run"
+    config.write_text(tomli_w.dumps(TINY))
+    variables = {"USE_LIBUV": "0", "WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1"}
+    variables["MASTER_PORT"] = str(free_port())
+    with (
+        running(train_command(config, out, "--resume"), RANK="0", **variables) as first,
+        running(train_command(config, out, "--resume"), RANK="1", **variables) as second,
+    ):
+        finish([first, second])
+    assert tally(out)["launches"][0]["processes"] == 2
+
+
 def test_each_launch_meets_in_a_part_of_the_store_that_is_empty():
     shared = distributed.HashStore()
     shared.add("bhabhi/tickets", 1)  # of a worker that died while it waited

@@ -89,7 +89,7 @@ def test_running_out_of_memory_is_one_message(monkeypatch, capsys):
 
     monkeypatch.setattr("bhabhi_training._train.launch.run_training", exhausted)
     assert main(["train"]) == 2
-    assert "out of memory" in capsys.readouterr().err
+    assert capsys.readouterr().err == "bhabhi: out of memory.\n"
 
 
 def test_overrides_reach_sections_and_rules():

@@ -4,6 +4,7 @@ import contextlib
 import difflib
 import importlib
 import numbers
+import platform
 from collections.abc import Iterable, Iterator
 from types import ModuleType
 
@@ -53,6 +54,12 @@ def needing(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
+        intel_mac = (platform.system(), platform.machine()) == ("Darwin", "x86_64")
+        if intel_mac and error.name in ("torch", "stable_baselines3", "sb3_contrib"):
+            raise MissingExtra(
+                f"this needs {error.name}, and Intel Macs have no recent torch: they play and "
+                "evaluate, but do not train. On Apple silicon, use a Python built for arm64"
+            ) from error
         raise MissingExtra(
             f"{error.name} is not installed. It comes with the {extra!r} extra: "
             f'in the project\'s folder, run  python -m pip install ".[{extra}]"'

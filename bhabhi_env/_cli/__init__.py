@@ -44,8 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (BhabhiError, OSError) as error:
         print(f"bhabhi: {error}", file=sys.stderr)
         return MISTAKE
-    except MemoryError:
-        print("bhabhi: out of memory: use fewer games at once, as in ppo.games", file=sys.stderr)
+    except MemoryError as error:
+        print(f"bhabhi: out of memory. {error}".rstrip(), file=sys.stderr)
         return MISTAKE
     except KeyboardInterrupt:
         print("bhabhi: interrupted", file=sys.stderr)

@@ -23,9 +23,10 @@ from bhabhi_env._for_training import (
     require,
     write_atomically,
 )
-from bhabhi_training._models.calling import MASKS, OBSERVATIONS, Caller, Outputs
+from bhabhi_training._models.calling import MASKS, OBSERVATIONS, Caller, Outputs, device_of
 from bhabhi_training._models.network import ModuleNetwork, frozen_copy
 from bhabhi_training._models.own import Exportable
+from bhabhi_training._run.devices import taking_turns
 
 OPSET = 18
 _IR_VERSION = 8  # the oldest that has this opset, so that the most runtimes read the file
@@ -84,7 +85,7 @@ def export_bot(bot: Bot, path: str | os.PathLike[str]) -> None:
 def _on_processor(module: nn.Module, name: str) -> ModuleNetwork:
     for library in ("onnx", "onnxscript", "onnxruntime"):
         require(library, "onnx")
-    with _refusing(name):
+    with _refusing(name), taking_turns(device_of(module)):
         return ModuleNetwork(frozen_copy(module, name).cpu().float(), "it")
 
 

@@ -15,11 +15,13 @@ from bhabhi_training._models.calling import (
     OBSERVATIONS,
     Caller,
     Outputs,
+    device_of,
     load_weights,
     made,
     to_device,
     to_numpy,
 )
+from bhabhi_training._run.devices import taking_turns
 
 # The types in which a module from elsewhere is offered its observation and mask, in turn.
 _INPUT_TYPES = [
@@ -77,14 +79,16 @@ class ModuleNetwork(interface.Network):
         return Outputs(logits, *rest)
 
     def _outputs(self, inputs: Mapping[str, Array], beliefs: bool = False) -> Outputs:
-        with torch.no_grad():
-            outputs = self.caller(to_device(inputs, self.caller.device))
-        return to_numpy(outputs if beliefs else outputs._replace(beliefs=None))
+        device = self.caller.device
+        with taking_turns(device), torch.no_grad():
+            outputs = self.caller(to_device(inputs, device))
+            return to_numpy(outputs if beliefs else outputs._replace(beliefs=None))
 
 
 def frozen_copy(module: torch.nn.Module, name: str) -> torch.nn.Module:
     try:
-        return copy.deepcopy(module).requires_grad_(False)
+        with taking_turns(device_of(module)):
+            return copy.deepcopy(module).requires_grad_(False)
     except Exception as error:
         raise BhabhiError(f"cannot copy the model {name} to play against: {error}") from error
 

@@ -1,7 +1,6 @@
 """All the processes of a run: each `torchrun` rank, or the one process, with its workers."""
 
 import json
-import os
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -170,18 +169,3 @@ def take_gradient(parameters: Sequence[torch.Tensor]) -> torch.Tensor:
     for parameter in parameters:
         parameter.grad = None
     return torch.cat([part.reshape(-1) for part in parts])
-
-
-def find_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name == "cuda" and torch.cuda.is_available():
-        name = f"cuda:{int(os.environ.get('LOCAL_RANK', 0)) % torch.cuda.device_count()}"
-    try:
-        torch.zeros(1, device=name).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        reason = str(error).splitlines()[0].split(". ")[0][:120]
-        raise BhabhiError(
-            f"cannot use the device {name!r}: {reason}. Choose from auto, cpu, cuda, cuda:N, mps"
-        ) from None
-    return torch.device(name)

@@ -52,7 +52,10 @@ class Ranks:
         able = self.size > 1 and own_gpu and distributed.is_nccl_available()
         if all(data[0] for data in self.exchange(bytes([able]))):
             torch.cuda.set_device(device)
-            self._gpu_group = distributed.new_group(backend="nccl")
+            # Otherwise NCCL's watchdog kills the process when a node dies, without our message.
+            os.environ.setdefault("TORCH_NCCL_BLOCKING_WAIT", "1")
+            with self._contact():
+                self._gpu_group = distributed.new_group(backend="nccl", timeout=_PATIENCE)
 
     def add_up(self, tensor: torch.Tensor) -> None:
         """Replace `tensor` with its sum over the ranks."""
@@ -60,7 +63,8 @@ class Ranks:
             group = self._gpu_group if tensor.is_cuda else None
             sums = tensor.cpu() if group is None else tensor
             with self._contact():
-                distributed.all_reduce(sums, group=group)
+                # Under NCCL the plain call only queues the sum, and so never sees it fail.
+                distributed.all_reduce(sums, group=group, async_op=True).wait()
             tensor.copy_(sums)
 
     def exchange(self, data: bytes) -> list[bytes]:

@@ -24,10 +24,10 @@ import numpy as np
 from bhabhi_env import BhabhiError
 from bhabhi_env._for_training import Array, cores
 
-_HEADER = struct.Struct("<?q")  # whether this is an error, and the bytes that follow
+_HEADER = struct.Struct("<Bq")  # 0, or an error's place in `_ERRORS` from 1; the bytes that follow
+_ERRORS = (FloatingPointError, MemoryError, BhabhiError)
 _MEMORY = "/dev/shm"  # files there never reach a disk, but a container may leave it little room
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_NAN = "NaN:"
 _LINGER = 0.005  # seconds
 _give_way = getattr(os, "sched_yield", lambda: time.sleep(0))
 
@@ -116,11 +116,11 @@ class Team:
             self.meet(b"", combine)
             self._arrive(wait_for=slice(0))
 
-    def fail(self, error: Exception) -> None:
+    def fail(self, error: FloatingPointError | MemoryError | BhabhiError) -> None:
         """A worker's last word, which the hub raises."""
-        text = f"{_NAN if isinstance(error, FloatingPointError) else ''}{error}"
+        failed = 1 + [isinstance(error, kind) for kind in _ERRORS].index(True)
         with contextlib.suppress(HubGone):
-            self._send(0, text.encode(errors="replace"), failed=True)
+            self._send(0, str(error).encode(errors="replace"), failed)
 
     def close(self) -> None:
         for line in self._lines:
@@ -176,7 +176,7 @@ class Team:
                 os.unlink(name)
                 self._files.remove(name)
 
-    def _send(self, line: int, data: bytes, failed: bool = False) -> None:
+    def _send(self, line: int, data: bytes, failed: int = 0) -> None:
         try:
             self._lines[line][1].write(_HEADER.pack(failed, len(data)) + data)
             self._lines[line][1].flush()
@@ -191,10 +191,8 @@ class Team:
         data = self._lines[line][0].read(length)
         if len(data) < length:
             raise self._lost(line)
-        if failed and data.startswith(_NAN.encode()):
-            raise FloatingPointError(data.decode().removeprefix(_NAN))
         if failed:
-            raise BhabhiError(data.decode())
+            raise _ERRORS[failed - 1](data.decode())
         return data
 
     def _lost(self, line: int) -> BaseException:

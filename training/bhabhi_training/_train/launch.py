@@ -11,14 +11,16 @@ import torch
 
 from bhabhi_env import BhabhiError
 from bhabhi_env._for_training import cores
-from bhabhi_training._run.cluster import Cluster, find_device, from_chief
+from bhabhi_training._run.cluster import Cluster, from_chief
 from bhabhi_training._run.config import Config
 from bhabhi_training._run.config_files import ConfigLike
 from bhabhi_training._run.console import Progress, stop_requests
+from bhabhi_training._run.devices import find_device, taking_turns
 from bhabhi_training._run.folder import RunFolder, describe_launch, unused_folder
 from bhabhi_training._run.ranks import Ranks
 from bhabhi_training._run.team import Team
 from bhabhi_training._train.loop import Report, Run
+from bhabhi_training._train.memory import Demand, OutOfMemory
 from bhabhi_training._train.parts import Parts
 from bhabhi_training._train.plan import plan
 from bhabhi_training._train.scribe import Scribe, Tally
@@ -96,6 +98,11 @@ def run_training(
         ranks.prefer_gpus(device, config.device)
 
         size = _team_size(config, ranks, device) if parts.trainer._in_workers else 1
+        demand = Demand(config, device, size, ranks.neighbours)
+        if refusal := max(ranks.exchange(b"" if demand.fits else demand.refusal().encode())):
+            anew = f". A resume may change only threads: for more, begin with --init {folder.path}"
+            raise OutOfMemory(refusal.decode() + anew * bool(tally.launches))
+        stack.enter_context(demand.explaining())
         console, orders = Progress(shown=ranks.rank == ranks.chief and not quiet), b""
         try:
             orders = cloudpickle.dumps((config, parts, device, tensors, notes)) if size > 1 else b""
@@ -108,7 +115,8 @@ def run_training(
         team = stack.enter_context(contextlib.closing(Team.started(size, _WORKER)))
         team.meet(b"", lambda _: orders)
         cluster = Cluster(ranks, team, device)
-        run = Run(stack.enter_context(parts.learner(config, cluster, tensors, notes)), tally)
+        with taking_turns(device):
+            run = Run(stack.enter_context(parts.learner(config, cluster, tensors, notes)), tally)
 
         doing = f"Resuming after {tally.moves:,} moves" if tally.launches else "Training"
         budget = f"{config.steps:,} moves" if config.steps else f"{config.minutes:g} min"
@@ -153,4 +161,6 @@ def _team_size(config: Config, ranks: Ranks, device: torch.device) -> int:
         return config.threads
     games = {"ppo": config.ppo.games, "dmc": config.dmc.games}.get(config.trainer)
     most = cores() // ranks.neighbours
-    return max(min(most, games // _LEAST_GAMES) if games else most, 1)
+    size = max(min(most, games // _LEAST_GAMES) if games else most, 1)
+    fitting = (n for n in range(size, 0, -1) if Demand(config, device, n, ranks.neighbours).fits)
+    return next(fitting, 1)

@@ -16,6 +16,7 @@ from numba.core import event
 from bhabhi_env import BhabhiError, Bot, evaluate
 from bhabhi_env._for_training import imports
 from bhabhi_training._learn.learner import Learner
+from bhabhi_training._run.devices import taking_turns
 from bhabhi_training._train import state
 from bhabhi_training._train.parts import blaming_a_users
 from bhabhi_training._train.scribe import Scribe, Tally
@@ -98,7 +99,7 @@ class Run:
         self, clock: Callable[[], float], asked_to_stop: Callable[[], bool]
     ) -> tuple[dict[str, float], bool]:
         learner, tally = self.learner, self.tally
-        with blaming_a_users(learner.config):
+        with blaming_a_users(learner.config), taking_turns(learner.cluster.device):
             result = learner._step(tally.updates, self.progress)
         moves, own = _checked(result, learner.config.trainer)
         # Every process goes by the chief's clock, so that all stop and save together.
@@ -126,7 +127,7 @@ class Run:
         config, cluster, tally = self.learner.config, self.learner.cluster, self.tally
         if not config.eval_games:
             return {}
-        names, games, bot = config.eval_against, config.eval_games, self.learner._bot()
+        names, games, bot = config.eval_against, config.eval_games, self._bot_after(tally.updates)
         team, found = cluster._team, [0.0] * len(names)
         if cluster.rank - team.member == cluster._chief:  # other machines may lack those bots
             for index in range(team.member, len(names), team.size):
@@ -144,7 +145,8 @@ class Run:
         if self.scribe:
             self.scribe.log(scalars, self.progress)
             if keep:
-                self.scribe.keep(keep)
+                with taking_turns(self.learner.cluster.device):
+                    self.scribe.keep(keep)
         if self.callback:
             bot = functools.partial(self._bot_after, tally.updates)
             report = Report(tally.moves, tally.seconds, self.progress, dict(scalars), bot)
@@ -157,13 +159,15 @@ class Run:
     def _bot_after(self, updates: int) -> Bot:
         if updates != self.tally.updates:
             raise BhabhiError("training has moved on: ask for report.bot inside the callback")
-        return self.learner._bot()
+        with taking_turns(self.learner.cluster.device):
+            return self.learner._bot()
 
     def _save(self, opening: bool = False) -> None:
-        with blaming_a_users(self.learner.config):
-            tensors = state.gather(self.learner)
-        scribe = self.scribe
-        self.learner.cluster._on_chief(lambda: scribe.save(tensors, opening) if scribe else None)
+        learner, scribe = self.learner, self.scribe
+        with taking_turns(learner.cluster.device):
+            with blaming_a_users(learner.config):
+                tensors = state.gather(learner)
+            learner.cluster._on_chief(lambda: scribe.save(tensors, opening) if scribe else None)
 
 
 @contextlib.contextmanager

@@ -13,6 +13,7 @@ from bhabhi_training._run.cluster import Cluster
 from bhabhi_training._run.ranks import Ranks
 from bhabhi_training._run.team import HubGone, Team
 from bhabhi_training._train.loop import Run
+from bhabhi_training._train.memory import exhaustion
 from bhabhi_training._train.scribe import Tally
 
 
@@ -39,12 +40,14 @@ def main() -> None:
     with contextlib.suppress(HubGone):
         try:
             work(team)
-        except (BhabhiError, FloatingPointError) as error:
-            team.fail(error)
-        except Exception:
-            team.fail(
-                BhabhiError(f"worker {team.member} failed:\n{traceback.format_exc().rstrip()}")
-            )
+        except Exception as error:
+            if exhaustion(error):
+                team.fail(MemoryError())
+            elif isinstance(error, BhabhiError | FloatingPointError):
+                team.fail(error)
+            else:
+                trace = traceback.format_exc().rstrip()
+                team.fail(BhabhiError(f"worker {team.member} failed:\n{trace}"))
     team.close()
 
 

@@ -1,0 +1,203 @@
+"""The memory that a run will need, and which setting to lower when there is too little."""
+
+import contextlib
+import math
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+
+from bhabhi_env import BhabhiError, observation
+from bhabhi_env._for_training import MOVES, blueprint, experience, inputs
+from bhabhi_training._run.config import Config, flattened
+
+Settings = Mapping[str, Any]  # a flattened config, whose `threads` is the number of processes
+
+_LIMIT = Path("/sys/fs/cgroup/memory.max")  # a container's
+_GB = 1e9
+_COMFORTABLE = 0.6  # the share of memory that advice aims at, since the estimate errs low
+_STANDS_OUT = 0.1  # the share of the estimate that a setting must add, over its default
+
+# Bytes, and counts, that were measured. The tests hold the sum to what real runs take.
+_PROCESS = 230e6  # Python, torch and the kernels
+_COPIES_OF_WEIGHTS = 15  # with gradients, moments, the kernels' layouts and a checkpoint's buffers
+_COPIES_IN_POOL = 3
+_DECISIONS_A_DECK = 65  # by all seats of a game
+_GROWING = 1.4  # a rollout of unknown length is copied as it grows
+_KEPT = 0.33  # of a network's values, for its gradient
+_THINNED = 0.5
+_LINEUPS_A_DECISION = 0.1
+_SB3_DECISIONS = 12  # in an update, for each of `ppo.games`
+
+# The settings that bear on memory, and the least that is worth advising.
+_LEAST = {
+    **dict.fromkeys(("ppo.games", "dmc.games", "ppo.minibatch", "dmc.minibatch"), 16),
+    **{"ppo.horizon": 8, "network.width": 16, "network.blocks": 1, "league.pool": 1},
+    **{"threads": 1, "rules.max_moves": 1000},
+}
+_USUAL = flattened(Config().to_dict()) | {"threads": 1}
+# torch has a class only for CUDA's.
+_TORCH_SAYS = re.compile(r"DefaultCPUAllocator|(MPS backend|CUDA error:) out of memory|bad_alloc")
+
+
+class OutOfMemory(BhabhiError, MemoryError):
+    """A run needs more memory than there is. The message names the setting to lower."""
+
+
+def room() -> int:
+    """The bytes of this machine, or of the container."""
+    total: int = psutil.virtual_memory().total
+    with contextlib.suppress(OSError, ValueError):  # there is no such file, or it says "max"
+        return min(total, int(_LIMIT.read_text("ascii")))
+    return total
+
+
+class Demand:
+    """What one rank's run asks of the memory that it shares with its `neighbours`."""
+
+    def __init__(
+        self, config: Config, device: torch.device, processes: int, neighbours: int = 1
+    ) -> None:
+        self._settings = flattened(config.to_dict()) | {"threads": processes}
+        self._device, self._neighbours = device, neighbours
+        self._room = room()
+
+    @property
+    def bytes(self) -> float:
+        return self._needs(self._settings)
+
+    @property
+    def fits(self) -> bool:
+        return self.bytes <= self._room
+
+    def refusal(self) -> str:
+        """Why it does not fit, with values that do."""
+        lower: dict[str, Any] = {}
+        while self._needs(now := self._settings | lower) > _COMFORTABLE * self._room:
+            if (key := self._culprit(now)) is None:
+                break
+            lower[key] = _halved(key, now[key])
+        problem = (
+            f"this run would need about {self.bytes / _GB:,.1f} GB of memory, and there is "
+            f"{self._room / _GB:,.1f} GB"
+        )
+        if self._needs(now) > self._room:
+            return f"{problem}: too little for {self._neighbours} at once, with any settings"
+        given = " and ".join(f"{key} is {self._settings[key]}" for key in lower)
+        advice = " ".join(f"--set {key}={value}" for key, value in lower.items())
+        return f"{problem}: {given}. With {advice} it needs about {self._needs(now) / _GB:,.1f} GB"
+
+    @contextlib.contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Turns every way of running out of memory into `OutOfMemory`."""
+        try:
+            yield
+        except Exception as error:
+            if (cause := exhaustion(error)) is None:
+                raise
+            on_gpu = isinstance(cause, torch.OutOfMemoryError) or bool(
+                re.search("MPS|CUDA", str(cause))
+            )
+            raise OutOfMemory(self._advice(on_gpu)) from error
+
+    def _advice(self, on_gpu: bool) -> str:
+        settings = self._settings
+        key = self._unusual(settings, on_gpu)
+        if key is None and (on_gpu or settings["network.factory"]):  # all else is small beside it
+            key = f"{'dmc' if settings['trainer'] == 'dmc' else 'ppo'}.minibatch"
+        key = key or self._culprit(settings)
+        advice = [f"lower {key}, which is {settings[key]}"] if key else []
+        if settings["network.factory"]:
+            advice.append(f"make {settings['network.factory']} smaller")
+        elif not self._unusual(settings, on_gpu):
+            advice.append("close other programs")
+        where = f"the memory of {self._device}" if on_gpu else "memory"
+        return (
+            f"training ran out of {where}: {', or '.join(advice)}. Any checkpoint is safe, and a "
+            "new run can start from it with --init"
+        )
+
+    def _unusual(self, settings: Settings, on_gpu: bool = False) -> str | None:
+        """Of the settings that add much by being above their defaults, the one furthest above."""
+        most = (1 - _STANDS_OUT) * self._needs(settings, on_gpu)
+        costly = [
+            key
+            for key in _LEAST
+            if settings[key] > _USUAL[key]
+            and self._needs({**settings, key: _USUAL[key]}, on_gpu) < most
+        ]
+        return max(costly, key=lambda key: settings[key] / _USUAL[key], default=None)
+
+    def _culprit(self, settings: Settings) -> str | None:
+        """The setting to lower next; `None` if none would help."""
+        if unusual := self._unusual(settings):
+            return unusual
+        needs = {key: self._needs({**settings, key: _halved(key, settings[key])}) for key in _LEAST}
+        key = min(needs, key=needs.__getitem__)
+        return key if needs[key] < 0.99 * self._needs(settings) else None
+
+    def _needs(self, settings: Settings, on_gpu: bool = False) -> float:
+        """The bytes of the machine's memory, or of the GPU's."""
+        # A user's trainer may read either section.
+        sections = {"ppo": ["ppo"], "sb3": ["ppo"], "dmc": ["dmc"]}.get(settings["trainer"])
+        playing, learning = max(
+            (_estimate(settings, section) for section in sections or ["ppo", "dmc"]), key=sum
+        )
+        if on_gpu:
+            return learning
+        return self._neighbours * (playing + learning * (self._device.type != "cuda"))
+
+
+def exhaustion(error: BaseException | None) -> BaseException | None:
+    """The error, among this one and its causes, that says that memory ran out."""
+    while error is not None:
+        if isinstance(error, MemoryError | torch.OutOfMemoryError):
+            return error
+        if isinstance(error, RuntimeError) and _TORCH_SAYS.search(str(error)):
+            return error
+        error = error.__cause__
+    return None
+
+
+def _halved(key: str, value: int) -> int:
+    return max(value // 2, min(value, _LEAST[key]))
+
+
+def _estimate(settings: Settings, section: str) -> tuple[float, float]:
+    """The bytes for play, and those for learning, which a GPU holds if there is one.
+
+    A user's network is unknown until it is made, so it counts as one of the default size.
+    """
+    plan = blueprint.Blueprint(
+        *(settings[f"network.{key}"] for key in ("architecture", "width", "blocks"))
+    )
+    weights = 4 * sum(map(math.prod, plan.shapes().values()))
+    games, processes = settings[f"{section}.games"], settings["threads"]
+    sb3 = settings["trainer"] == "sb3"
+    horizon = _SB3_DECISIONS if sb3 else settings.get(f"{section}.horizon", 0)
+    decisions = games * (horizon or _decisions_a_game(settings))
+    encoded = observation.SIZE if sb3 or settings["network.factory"] else 4 * inputs.SIZE
+
+    a_decision = _LINEUPS_A_DECISION * experience.LINEUP.itemsize
+    a_decision += observation.SIZE + MOVES + encoded + experience.DECISION.itemsize
+    a_game = 2 * settings["rules.max_moves"] + 3 * experience.LINEUP.itemsize + encoded
+    rollout = games * a_game + decisions * a_decision * (1 if horizon else _GROWING)
+    updates = settings["steps"] / decisions or math.inf
+    pool = min(settings["league.pool"], updates / settings["league.snapshot_every"])
+    pool *= _COPIES_IN_POOL * weights * (settings["league.snapshots"] > 0)
+
+    rows = min(settings[f"{section}.minibatch"], decisions)
+    rows *= _THINNED if settings.get(f"{section}.skip_below") else 1
+    a_row = encoded + 4 * _KEPT * plan.graph(beliefs=True).row
+    learning = processes * _COPIES_OF_WEIGHTS * weights + rows * a_row
+    return processes * (_PROCESS + pool) + rollout, learning
+
+
+def _decisions_a_game(settings: Settings) -> float:
+    """Against the league the learner has one seat, and in self-play all."""
+    league = sum(settings[f"league.{key}"] for key in ("scripts", "snapshots", "rivals"))
+    by_all = min(_DECISIONS_A_DECK * settings["rules.decks"], settings["rules.max_moves"])
+    return float(by_all * (1 - league + league / settings["rules.players"]))
