@@ -86,8 +86,9 @@ def test_the_viewer_and_the_terminal_agree_on_a_record_from_eval(client, tmp_pat
         (json.dumps(THROWN | {"moves": ["AC", "2H"]}), 422, "moves[1]"),
         (json.dumps(THROWN | {"moves": ["AC"] * 4_001}), 422, "4,001 moves"),
         (" " * 300_000, 413, "262,144 bytes"),
+        ('{"meta": "José"}'.encode("cp1252"), 422, "not text in UTF-8"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_the_viewer_refuses_a_bad_record(client, body, status, reason):
     answer = client.post(
