@@ -16,9 +16,9 @@ from open_spiel.python.algorithms import cfr, expected_game_score, exploitabilit
 from bhabhi_env import BhabhiError, Game, Rules, cards, evaluate, load_bot
 from bhabhi_env._game.rules import OPTIONS
 from bhabhi_env.openspiel import as_policy
-from random_games import random_rules
+from random_games import hands_of, random_rules
 from test_memory import Diarist
-from test_sampling import assert_often_enough
+from test_sampling import OPENINGS, assert_often_enough, real_shares
 
 
 def load(**parameters):
@@ -143,6 +143,23 @@ def test_resampling_gives_every_deal_that_the_seat_cannot_rule_out_equally_often
         assert seen.keys() == fitting
         if len(fitting) > 1:
             assert_often_enough(seen, dict.fromkeys(fitting, 1 / len(fitting)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("options", "moves"), OPENINGS, ids=str)
+def test_resampling_gives_the_opener_its_aces_as_real_deals_do(options, moves):
+    game, rng = load(max_moves=10, **options), random.Random(0)
+    while True:
+        state = game.new_initial_state()
+        while state.is_chance_node():
+            advance(state, rng)
+        if 12 not in state.to_game().hand(2) and state.current_player() == 0:
+            break
+    for _ in range(moves):
+        advance(state, rng)
+    shares = real_shares(state.to_game().view(2))
+    others = (state.resample_from_infostate(2, rng.random).to_game() for _ in range(1_500))
+    assert_often_enough(Counter(tuple(map(tuple, hands_of(other))) for other in others), shares)
 
 
 @pytest.mark.parametrize(

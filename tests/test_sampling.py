@@ -1,5 +1,6 @@
 """`Game.sample` and `Batch.sample`: games that fit a view, as often as they should."""
 
+import functools
 import itertools
 import math
 import random
@@ -26,13 +27,12 @@ def assert_often_enough(seen, shares):
 
 
 def tally(hands):
-    kinds, times = np.unique(hands, axis=0, return_counts=True)
-    return Counter(
-        {
-            tuple(tuple(np.repeat(np.arange(52), hand).tolist()) for hand in kind): int(count)
-            for kind, count in zip(kinds, times, strict=True)
-        }
-    )
+    def listed(kind):
+        held = np.frombuffer(kind, np.int8).reshape(-1, 52)
+        return tuple(tuple(np.repeat(np.arange(52), hand).tolist()) for hand in held)
+
+    kinds = Counter(row.tobytes() for row in hands)
+    return Counter({listed(kind): times for kind, times in kinds.items()})
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -43,10 +43,6 @@ def test_a_sample_has_the_view_and_plays_to_the_end(seed):
         seat = rng.randrange(game.rules.players)
         view = game.view(seat)._without(rng.choice([0, 0, rng.randrange(16)]))
         weights = rng.choice([None, np.random.default_rng(seed).random((52, game.rules.players))])
-        if weights is not None and view.opening and view.to_move is None:
-            with pytest.raises(BhabhiError, match="hides who opens"):
-                Game.sample(view, 0, weights)
-            weights = None
         sample = Game.sample(view, rng.getrandbits(70), weights)
         assert sample.view(seat) == view
         if view.history is not None:
@@ -86,35 +82,99 @@ def test_deals_come_up_as_enumeration_says(case, weighted):
         assert_often_enough(tally(Batch.sample(view, 6_000, 0).hands[:, 1:]), shares)
 
 
-@pytest.mark.parametrize(
-    ("options", "moves"),
-    [
-        ({"hide_ace": True}, 0),
-        ({"hide_ace": True, "deal": "ace_holder"}, 0),
-        ({}, 0),
-        ({"opening_lead": "any"}, 1),
-        ({"show_counts": False}, 2),
-    ],
-)
+def every_deal(rules):
+    """Each way in which the cards can fall, as rules.md says. All are equally likely."""
+    deck, seats = deck_of(rules), range(rules.players)
+    share, spare = divmod(len(deck), rules.players)
+    for holder in seats if rules.deal == "ace_holder" else [None]:
+        sizes = [share + (s < spare if holder is None else spare * (s == holder)) for s in seats]
+        for owners in set(itertools.permutations(np.repeat(seats, sizes).tolist())):
+            if holder in (None, owners[deck.index(12)]):
+                given = sorted(zip(deck, owners, strict=True))
+                yield tuple(tuple(card for card, owner in given if owner == s) for s in seats)
+
+
+@functools.cache
+def real_deals(rules):
+    """A game for each different deal, and how many ways lead to it."""
+    return [(Game(rules, 0, hands), ways) for hands, ways in Counter(every_deal(rules)).items()]
+
+
+def real_shares(view, weights=None):
+    """How likely each position is, among the real deals in which the same moves give `view`."""
+    shares = Counter()
+    for dealt, ways in real_deals(view.rules):
+        game = dealt.copy()
+        for _, move in view.history:
+            game.play(move if move in game.legal_moves() else game.legal_moves()[0])
+        if game.hand(view.seat) == list(view.hand) and game.view(view.seat) == view:
+            hands = tuple(map(tuple, hands_of(game)))
+            odds = [] if weights is None else [weights[h, s] for s, h in enumerate(hands_of(game))]
+            shares[hands] += ways * math.prod(np.prod(each) for each in odds)
+    return {hands: share / shares.total() for hands, share in shares.items() if share}
+
+
+ONE_DECK, TWO_DECKS = {"players": 3, "ranks": 2}, {"players": 3, "ranks": 1, "decks": 2}
+OPENINGS = [
+    (ONE_DECK, 0),
+    (ONE_DECK | {"opening_lead": "any"}, 1),
+    (ONE_DECK | {"show_counts": False}, 2),
+    (ONE_DECK | {"hide_ace": True}, 0),
+    (ONE_DECK | {"hide_ace": True, "deal": "ace_holder"}, 0),
+    *(
+        (TWO_DECKS | {"players": players, "deal": deal, "hide_ace": hidden}, moves)
+        for players, deal in [(3, "clockwise"), (3, "ace_holder"), (4, "ace_holder")]
+        for hidden, moves in [(False, 0), (False, 1), (True, 0)]
+    ),
+]
+
+
+@pytest.mark.parametrize(("options", "moves"), OPENINGS, ids=str)
 def test_samples_are_the_real_deals_that_give_the_view(options, moves):
-    rules, rng = Rules(3, ranks=2, max_moves=10, **options), random.Random(0)
-    game = next(
-        g for seed in range(99) if (g := Game(rules, seed)).to_move == 0 and min(g.hand(0)) < 12
+    rules, seat = Rules(max_moves=10, **options), 2
+    games = [game for seed in range(60) if (game := Game(rules, seed)).to_move != seat]
+    views = [play_randomly(game, random.Random(0), moves).view(seat) for game in games]
+    views = [view for view in views if 12 not in view.hand or view.to_move is None]
+    by_aces = {view.hand.count(12): view for view in views if seat not in dict(view.history)}
+    weights = np.random.default_rng(0).uniform(1, 3, (52, rules.players))
+    weights[12] = np.arange(rules.players) + 0.5
+    for view in by_aces.values():
+        assert_often_enough(tally(Batch.sample(view, 6_000, 0).hands), real_shares(view))
+        # Every eighth deal, since neighbours in a chain are alike.
+        chain = Batch.sample(view, 24_000, 0, weights).hands[::8]
+        assert_often_enough(tally(chain), real_shares(view, weights))
+
+
+def test_a_secret_opener_with_cards_left_over_comes_up_by_weight():
+    game = Game(Rules(5, ranks=2, deal="ace_holder", hide_ace=True, max_moves=10), 0)
+    view, weights = game.view((game.to_move + 1) % 5), np.random.default_rng(0).random((52, 5)) ** 2
+    expected = sum(
+        share * np.array([np.bincount(hand, minlength=52) for hand in hands])
+        for hands, share in real_shares(view, weights).items()
     )
-    view, fitting = play_randomly(game, rng, moves).view(2), set()
-    for owners in itertools.product(range(3), repeat=8):
-        hands = [
-            [c for c, o in zip(deck_of(rules), owners, strict=True) if o == s] for s in range(3)
-        ]
-        holder = [4 if 12 in hand else 2 for hand in hands]
-        if [*map(len, hands)] == (holder if rules.deal == "ace_holder" else [3, 3, 2]):
-            other = Game(rules, 0, hands)
-            for _, move in view.history:
-                other.play(move if move in other.legal_moves() else other.legal_moves()[0])
-            if other.view(2) == view:
-                fitting.add(tuple(map(tuple, hands_of(other))))
-    seen = tally(Batch.sample(view, 4_000, 0).hands)
-    assert_often_enough(seen, dict.fromkeys(fitting, 1 / len(fitting)))
+    firsts = [Batch.sample(view, 1, seed, weights).hands[0] for seed in range(600)]
+    assert np.mean(firsts, axis=0) == pytest.approx(expected, abs=0.07)
+    chain = Batch.sample(view, 20_000, 0, weights).hands
+    assert chain.mean(axis=0) == pytest.approx(expected, abs=0.025)
+
+
+def test_weights_can_say_who_opens_in_secret():
+    rules = Rules.preset("bhaabi", players=5, hide_ace=True)
+    game = Game(rules, 0)
+    view, held = game.view((game.to_move + 1) % 5), Batch.from_games([game]).hands[0].T
+    for sharp in (held, held + 1e-4):
+        assert {Game.sample(view, seed, sharp).to_move for seed in range(30)} == {game.to_move}
+    weights = np.ones((52, 5))
+    weights[12] = np.arange(5) == view.seat
+    with pytest.raises(BhabhiError, match="a seat of weight 0"):
+        Game.sample(view, 0, weights)
+
+
+def test_a_weight_of_zero_for_the_openers_ace_is_refused():
+    game, weights = Game(seed=0), np.ones((52, 4))
+    weights[12, game.to_move] = 0
+    with pytest.raises(BhabhiError, match="a seat of weight 0"):
+        Game.sample(game.view((game.to_move + 1) % 4), 0, weights)
 
 
 def test_a_view_made_by_the_protocol_comes_back():

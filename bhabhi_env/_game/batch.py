@@ -10,7 +10,7 @@ from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import BhabhiError, IllegalMove, whole_number
 from bhabhi_env._base.guard import Guard, own_arrays
 from bhabhi_env._game.game import Game
-from bhabhi_env._game.games import Games, as_actions, check_room, hand_counts
+from bhabhi_env._game.games import Games, as_actions, check_room, hand_counts, keep_pages
 from bhabhi_env._game.origins import Past
 from bhabhi_env._game.packing import random_states
 from bhabhi_env._game.rules import RulesLike, as_rules
@@ -110,6 +110,7 @@ class Batch(Turns):
             raise BhabhiError(
                 "the game in this view is over, so a batch would have no move to make"
             )
+        keep_pages(size, rules.max_moves)
         games = Games([rules] * size, None, sampled(view, size, seed, weights))
         log = np.frombuffer(view._history, np.int8).reshape(-1, 2)
         games.history[:, : len(log)] = log

@@ -17,6 +17,7 @@ from bhabhi_env._kernels.bits import MOVES
 
 _MAX_HISTORY_BYTES = 8 << 30
 _MAX_BYTES = 32 << 30
+_LARGEST_KEPT = 30 << 20  # glibc takes no notice of a block of over 32 MB
 _BYTES_A_GAME = state.GAME.itemsize + state.SIGHT.itemsize + layout.SIZE + MOVES
 
 
@@ -92,6 +93,15 @@ def check_room(size: int, max_moves: int) -> None:
         )
     if (needed := size * (_BYTES_A_GAME + 2 * max_moves)) > _MAX_BYTES:
         raise BhabhiError(f"{size:,} games need about {needed >> 30:,} GB: use fewer games")
+
+
+def keep_pages(size: int, max_moves: int) -> None:
+    """Before making games that will soon be dropped, and made again.
+
+    Fetching their pages from the system costs several times more than dealing them. Once glibc has
+    freed one block of that size, it keeps as much for the next time.
+    """
+    np.empty(min(size * (_BYTES_A_GAME + 2 * max_moves), _LARGEST_KEPT), np.uint8)
 
 
 def hand_counts(games: Array) -> Array:

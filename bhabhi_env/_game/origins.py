@@ -89,6 +89,16 @@ class Past:
         for _ in range(_TRIES):
             if not dealing.assign(allowed, sizes, rng.getrandbits(63), puzzles):
                 break
-            if opener in holders[aces]:
+            if rng.random() < self._worth(holders[aces].tolist(), allowed[aces].tolist()):
                 return [sorted(faces[holders == seat].tolist()) for seat in seats]
         return None
+
+    def _worth(self, holders: list[int], allowed: list[int]) -> float:
+        """How often to keep a deal with the aces of spades so, for it to be as rare as it is."""
+        if self._opener not in holders or len(holders) == 1:
+            return self._opener in holders
+        as_likely = retracing.opener_gets_more(self._public["rules"])  # as each way to part them
+        if holders[0] == holders[1]:
+            return 1 if as_likely else 0.5
+        comes_twice = allowed[0] >> holders[1] & allowed[1] >> holders[0] & 1
+        return 0.5 if comes_twice else 1

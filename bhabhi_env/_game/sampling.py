@@ -32,8 +32,6 @@ def sampled(view: View, size: int, seed: int | None, weights: Any) -> Array:
         state_of_seed = int(random_states(seed, 1)[0]) >> 1  # which also checks it
         seed = int(seed) if seed < 1 << 63 else state_of_seed
     odds = _UNWEIGHTED if weights is None else _checked_weights(weights, view.rules.players)
-    if weights is not None and view.opening and view.to_move is None:
-        raise BhabhiError("weights cannot be used while hide_ace hides who opens")
     games, log = np.zeros(size, state.GAME), np.frombuffer(view._history, np.int8)
     verdict = sampling.deal_games(view._sight, log, odds, seed, np.zeros(1, sampling.ROOM), games)
     if verdict == sampling.FITS:

@@ -28,6 +28,8 @@ PUZZLE = np.dtype(
         ("weights", "f4", (104, HOLDERS)),  # 0 exactly where it may not
         ("least", "i8", (HOLDERS,)),
         ("most", "i8", (HOLDERS,)),
+        ("halved", "i8"),  # the holder at which card `halved_at` weighs a half, as a bit; or 0
+        ("halved_at", "i8"),
         # The rest is set by `first_deal`.
         ("holder", "i8", (104,)),  # of each card
         ("held", "i8", (HOLDERS,)),
@@ -67,6 +69,40 @@ def next_deal(puzzle: Record, rng: Array) -> None:
         _match(puzzle)
         puzzle.walking = True
         _walk(puzzle, rng, WARM_UP + STEPS * puzzle.size)
+
+
+@allocating_kernel
+def trade(puzzle: Record, rng: Array, one: int, other: int, stay: float, swap: float) -> bool:
+    """A step of the chain in which two holders may swap their numbers of cards. True if they do.
+
+    It weighs all ways to share out their cards, times `stay` or `swap`, and so is not held back
+    by how well the cards happen to lie now.
+    """
+    pool, cards, both = puzzle.pool, 0, puzzle.held[one] + puzzle.held[other]
+    ways = np.zeros((both + 1, both + 1))
+    ways[0, 0] = 1  # `ways[n, k]` is the weight of giving `one` k of the first n cards
+    for index in range(puzzle.size):
+        if puzzle.holder[index] == one or puzzle.holder[index] == other:
+            to_one, to_other = puzzle.weights[index, one], puzzle.weights[index, other]
+            scale = 1 / max(float(to_one), float(to_other))
+            for given in range(cards + 1):
+                ways[cards + 1, given] += ways[cards, given] * scale * to_other
+                ways[cards + 1, given + 1] = ways[cards, given] * scale * to_one
+            pool[cards] = index
+            cards += 1
+    stay, swap = stay * ways[cards, puzzle.held[one]], swap * ways[cards, puzzle.held[other]]
+    if not uniform(rng) * (stay + swap) < swap:
+        return False
+    for counts in (puzzle.held, puzzle.least, puzzle.most):
+        counts[one], counts[other] = counts[other], counts[one]
+    left = puzzle.held[one]
+    for at in range(cards - 1, -1, -1):
+        taken = ways[at, left - 1] * puzzle.weights[pool[at], one] if left else 0.0
+        passed = ways[at, left] * puzzle.weights[pool[at], other]
+        takes = passed == 0 or uniform(rng) * (taken + passed) < taken
+        puzzle.holder[pool[at]] = one if takes else other
+        left -= takes
+    return True
 
 
 @allocating_kernel
@@ -157,7 +193,8 @@ def _draw_hands(puzzle: Record, rng: Array) -> bool:
             pool[at], pool[start] = pool[start], pool[at]
             puzzle.holder[pool[start]] = holder
             start += 1
-    return True
+    halved = puzzle.halved != 0 and puzzle.halved == 1 << puzzle.holder[puzzle.halved_at]
+    return not halved or uniform(rng) < 0.5
 
 
 @inner_kernel

@@ -24,11 +24,15 @@ def dealt_to(rules: Record, opener: int, seat: int) -> int:
 
 
 @kernel
+def opener_gets_more(rules: Record) -> bool:
+    """Whether a deal picks the opener first, and marks it out by the cards left over."""
+    return bool(rules.ace_holder and 4 * rules.ranks * rules.decks % rules.players)
+
+
+@kernel
 def would_open(rules: Record, opener: int) -> int:
     """The set of seats that, with an ace of spades, would have opened in place of `opener`."""
-    if rules.ace_holder and 4 * rules.ranks * rules.decks % rules.players:
-        return 0
-    return (1 << opener) - 1
+    return 0 if opener_gets_more(rules) else (1 << opener) - 1
 
 
 @kernel

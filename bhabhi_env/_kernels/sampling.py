@@ -12,17 +12,17 @@ from bhabhi_env._kernels.bits import (
     TAKE,
     add,
     add_pile,
+    below,
     count,
     mix,
     random_bits,
     size,
-    uniform,
 )
-from bhabhi_env._kernels.dealing import HOLDERS, PUZZLE, first_deal, next_deal
+from bhabhi_env._kernels.dealing import HOLDERS, PUZZLE, first_deal, next_deal, trade
 from bhabhi_env._kernels.encoder import forget
 from bhabhi_env._kernels.engine import look
 from bhabhi_env._kernels.jit import allocating_kernel, inner_kernel, kernel
-from bhabhi_env._kernels.retracing import ANY_SUIT, NOT_DEALT, dealt_to, retrace, would_open
+from bhabhi_env._kernels.retracing import ANY_SUIT, NOT_DEALT, opener_gets_more, retrace, would_open
 from bhabhi_env._kernels.state import (
     HIDDEN,
     NO_DISCARDS,
@@ -37,6 +37,7 @@ from bhabhi_env._kernels.state import (
 UNLISTED = SEATS  # the holder of discards that the sight does not list
 FITS, CARD_TOO_OFTEN, TOO_MANY_KNOWN, NO_DEAL = range(4)
 _LIGHTEST = 1e-9  # of a card's weights, beside its heaviest
+_FIRST_ROUNDS = 24  # of `_move_opener`, before the first deal
 
 # Room to work, with the sight and what follows from it. The caller owns it, since a record does
 # not keep alive an array that a kernel has made.
@@ -51,82 +52,101 @@ def deal_games(
 
     `weights` is `(52, players)`, or has no rows. `rooms` is one zeroed `ROOM`.
     """
-    rng, puzzle, filled = np.full(1, mix(np.uint64(seed))), rooms[0].puzzle, rooms[0].sight
-    secret = sights[0].public.opening and sights[0].public.to_move == NOBODY
+    rng, room = np.full(1, mix(np.uint64(seed))), rooms[0]
+    # Under `hide_ace` the opener follows from the deal, unless the deal follows from the opener.
+    guessed = _is_secret(sights[0].public) and opener_gets_more(sights[0].public.rules)
+    weighted = len(weights) > 0
     for row in range(len(games)):
-        if row and not secret:
-            next_deal(puzzle, rng)
+        if row and (weighted or not guessed):
+            next_deal(room.puzzle, rng)
         else:
-            # A game from given hands can pass for a dealt one, until no deal turns out to fit.
-            for as_dealt in (True, False):
-                rooms[0].sight = sights[0]
-                if secret:
-                    filled.public.to_move = _guess_opener(filled, rng)
-                aceless = _recount(filled.public, log, rooms[0].scratch) if as_dealt else 0
-                verdict = _pose(filled, aceless, weights, puzzle)
-                if verdict == FITS and not first_deal(puzzle, rng):
-                    verdict = NO_DEAL
+            for dealt in (True, False):  # given hands can pass for dealt ones, until no deal fits
+                verdict = _start(sights[0], log, weights, dealt, rng, room)
                 if verdict == FITS:
                     break
-                weighed = as_dealt and len(weights) > 0  # and so perhaps the weights' fault
-                if (
-                    weighed
-                    and _pose(filled, aceless, weights[:0], puzzle) == FITS
-                    and first_deal(puzzle, rng)
-                ):
-                    return NO_DEAL
+                if weighted and _start(sights[0], log, weights[:0], dealt, rng, room) == FITS:
+                    return NO_DEAL  # by the fault of the weights
             if verdict != FITS:
                 return verdict
-        _fill(filled, puzzle, games[row])
+        if guessed and weighted and room.sight.public.to_move != NOBODY:
+            _move_opener(room.sight, weights, room.puzzle, rng, 1 if row else _FIRST_ROUNDS)
+        _fill(room.sight, room.puzzle, games[row])
         games[row].rng[0] = random_bits(rng)
     return FITS
 
 
-@allocating_kernel
-def _guess_opener(sight: Record, rng: Array) -> int:
-    """Under `hide_ace`, each seat as often as there are deals in which it opens."""
-    rules = sight.public.rules
-    own = count(sight.hand, 1 << ACE_OF_SPADES)
-    chosen, total, later = NOBODY, 0.0, 0  # `later` counts the cards of the seats after this one
-    for seat in range(rules.players - 1, -1, -1):
-        if seat == sight.seat:
-            continue
-        cards = dealt_to(rules, seat, seat)
-        deals = cards * (2 * later + cards - 1) if rules.decks - own == 2 else cards
-        later += cards
-        if not would_open(rules, 1):  # the cards left over decide, and the seat does not
-            deals = 1
-        elif own and seat > sight.seat:
-            deals = 0
-        odds = max(deals, 1e-300)
-        total += odds
-        if uniform(rng) * total <= odds:
-            chosen = seat
-    return chosen
+@inner_kernel
+def _is_secret(public: Record) -> bool:
+    return bool(public.opening and public.to_move == NOBODY)
 
 
 @allocating_kernel
-def _recount(public: Record, log: Array, scratch: Record) -> int:
-    """Fill in the hidden counts that follow from a deal. Gives the seats that hide no AS."""
+def _start(sight: Record, log: Array, weights: Array, dealt: bool, rng: Array, room: Record) -> int:
+    """Pose the puzzle and find its first deal; if `dealt`, with what an ordinary deal implies."""
+    rules, public = sight.public.rules, room.sight.public
+    secret, others = _is_secret(sight.public), rules.players - 1
+    first, verdict = below(rng, others) if secret else 0, NO_DEAL
+    for turn in range(others if secret and opener_gets_more(rules) else 1):
+        room.sight = sight
+        if secret:
+            public.to_move = (sight.seat + 1 + (first + turn) % others) % rules.players
+        opener = int(log[0] if len(log) else public.to_move)
+        recounted = dealt and _recount(public, log, room.scratch)
+        aceless, opener = _follow_aces(rules, opener, log) if recounted else (0, NOBODY)
+        if secret and not (recounted and opener_gets_more(rules)):
+            public.to_move, aceless, opener = NOBODY, 0, NOBODY
+            if recounted and sight.hand[0] >> ACE_OF_SPADES & 1:  # and yet it does not open
+                aceless = ~would_open(rules, sight.seat)
+        verdict = _pose(room.sight, aceless, opener, weights, room.puzzle)
+        if verdict == FITS and not first_deal(room.puzzle, rng):
+            verdict = NO_DEAL
+        if verdict == FITS:
+            break
+    return verdict
+
+
+@allocating_kernel
+def _move_opener(sight: Record, weights: Array, puzzle: Record, rng: Array, rounds: int) -> None:
+    """Let the chain pass on the ace of spades, with the cards left over."""
+    public, players = sight.public, sight.public.rules.players
+    for _ in range(rounds):
+        for _ in range(players):
+            opener, seat = int(public.to_move), below(rng, players)
+            stay, swap = weights[ACE_OF_SPADES, opener], weights[ACE_OF_SPADES, seat]
+            if (1 << opener | 1 << sight.seat) >> seat & 1:
+                continue
+            if trade(puzzle, rng, opener, seat, stay / max(stay, swap), swap / max(stay, swap)):
+                public.to_move = seat
+        next_deal(puzzle, rng)
+
+
+@allocating_kernel
+def _recount(public: Record, log: Array, scratch: Record) -> bool:
+    """Fill in the hidden counts that follow from a deal. False if none is needed, or leads here."""
     hidden = False
     for seat in range(public.rules.players):
         hidden |= public.counts[seat] == HIDDEN
     if public.missing & NO_HISTORY or not (hidden or public.rules.decks == 2):
-        return 0
+        return False
     origins, sources = np.zeros((SEATS, ANY_SUIT + 1), np.int64), np.zeros(len(log), np.int64)
     if retrace(public, log, scratch, origins, sources) == NOT_DEALT:
-        return 0
+        return False
     for seat in range(public.rules.players):
         public.counts[seat] = scratch.counts[seat]
-    aceless = would_open(public.rules, log[0] if len(log) else public.to_move)
+    return True
+
+
+@inner_kernel
+def _follow_aces(rules: Record, opener: int, log: Array) -> tuple[int, int]:
+    """The seats that hide no ace of spades; and the opener, unless it has taken a hand."""
+    takers = 0
     for index in range(0, len(log), 2):
-        if log[index + 1] == TAKE:
-            aceless &= ~(1 << log[index])
-    return aceless
+        takers |= (log[index + 1] == TAKE) << log[index]
+    return would_open(rules, opener) & ~takers, NOBODY if takers >> opener & 1 else int(opener)
 
 
 @kernel
-def _pose(sight: Record, aceless: int, weights: Array, puzzle: Record) -> int:
+def _pose(sight: Record, aceless: int, opener: int, weights: Array, puzzle: Record) -> int:
     public = sight.public
     if public.drawn >= 0:
         public.counts[public.to_move] = 1
@@ -137,7 +157,11 @@ def _pose(sight: Record, aceless: int, weights: Array, puzzle: Record) -> int:
         return CARD_TOO_OFTEN
     if not _set_limits(sight, puzzle):
         return TOO_MANY_KNOWN
+    ace_seat = _ace_seat(sight)
+    if ace_seat != NOBODY and len(weights) and weights[ACE_OF_SPADES, ace_seat] == 0:
+        return NO_DEAL
     _weigh(sight, aceless, weights, puzzle)
+    _halve_second_ace(public.rules, opener if ace_seat == NOBODY else ace_seat, puzzle)
     return FITS
 
 
@@ -182,7 +206,7 @@ def _ace_seat(sight: Record) -> int:
 @inner_kernel
 def _set_limits(sight: Record, puzzle: Record) -> bool:
     public, ace_seat = sight.public, _ace_seat(sight)
-    waiting = public.in_game * (public.to_move != NOBODY)  # these seats must have a card left
+    waiting = public.in_game * (public.placed < public.rules.players)  # these have a card left
     for position in range(public.played):
         waiting &= ~(1 << public.trick_seats[position])
     spare, told = puzzle.size, True
@@ -201,7 +225,7 @@ def _set_limits(sight: Record, puzzle: Record) -> bool:
             spare -= puzzle.most[seat]
     if told:
         puzzle.least[UNLISTED] = puzzle.most[UNLISTED] = max(spare, 0)
-    elif public.missing & NO_DISCARDS:
+    elif public.missing & NO_DISCARDS and not _is_secret(public):
         puzzle.most[UNLISTED] = puzzle.size
     return True
 
@@ -233,6 +257,16 @@ def _weigh(sight: Record, aceless: int, weights: Array, puzzle: Record) -> None:
 
 
 @inner_kernel
+def _halve_second_ace(rules: Record, opener: int, puzzle: Record) -> None:
+    """A seat may open by either ace of spades, so a deal that gives it both would count twice."""
+    puzzle.halved = 0
+    for index in range(puzzle.size if opener != NOBODY and not opener_gets_more(rules) else 0):
+        if puzzle.cards[index] == ACE_OF_SPADES:
+            puzzle.halved, puzzle.halved_at = 1 << opener, index
+            puzzle.weights[index, opener] /= 2
+
+
+@inner_kernel
 def _fill(sight: Record, puzzle: Record, game: Record) -> None:
     game.public = sight.public
     add_pile(game.hands[sight.seat], sight.hand)
@@ -248,6 +282,9 @@ def _fill(sight: Record, puzzle: Record, game: Record) -> None:
             add(game.hands[puzzle.holder[index]], 1 << puzzle.cards[index])
     for seat in range(game.public.rules.players):
         game.public.counts[seat] = count(game.hands[seat], DECK)
+        holds_ace = seat != sight.seat and game.hands[seat, 0] >> ACE_OF_SPADES & 1
+        if holds_ace and _is_secret(game.public):
+            game.public.to_move = seat
 
 
 @kernel
