@@ -1,4 +1,4 @@
-"""The policy of the Tianshou and TorchRL examples: small enough to learn in a few hundred games.
+"""The policy of the Tianshou, TorchRL and RLlib examples: small enough to learn in a minute.
 
 It scores each card from five facts, with one set of weights each for leading, following and
 throwing a tochoo. Any module from `(observation, mask)` to 53 logits can take its place.

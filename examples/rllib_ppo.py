@@ -1,4 +1,6 @@
-"""RLlib's PPO, with its own action-masking module, against `random`. Needs the `rllib` extra.
+"""RLlib's PPO, with its own action-masking module, against `random`.
+
+Install with  pip install ".[rllib]"  and run  python examples/rllib_ppo.py
 
 As it starts, Ray asks the cloud providers' metadata addresses where it runs, even with its usage
 statistics off. tests/test_other_trainers.py shows how to keep it from that.
@@ -9,64 +11,63 @@ import os
 import gymnasium
 import ray
 import torch
+from card_scorer import CardScorer
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.core.columns import Columns
+from ray.rllib.core.models.base import ENCODER_OUT
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 from ray.rllib.examples.rl_modules.classes.action_masking_rlm import ActionMaskingTorchRLModule
 from ray.tune.registry import register_env
 
-from bhabhi_env import MaskInObservation, evaluate, observation
+from bhabhi_env import MaskInObservation
 
-ITERATIONS, MOVES = 16, 1_500
-# To learn in a minute or two, it sees only its hand and the trick, and pays for each pick-up.
-SEEN, PICK_UP = observation.SLICES["led_suit"].stop, 0.1
+ITERATIONS, MOVES = 10, 2_048
 
 
-class Shaped(gymnasium.Wrapper):
-    def step(self, action):
-        seen, reward, terminated, truncated, info = self.env.step(action)
-        return seen, reward - PICK_UP * info["picked_up"], terminated, truncated, info
+class Unchanged(torch.nn.Module):
+    def forward(self, batch):
+        return {ENCODER_OUT: batch[Columns.OBS]}
+
+
+class Head(CardScorer):
+    def forward(self, observation, mask=1):  # RLlib applies the mask itself
+        return super().forward(observation, mask)
+
+
+class Module(ActionMaskingTorchRLModule):
+    """The stock module, with `CardScorer` as its actor.
+
+    The stock actor has to learn each card on its own, and so needs many times the moves.
+    """
+
+    def setup(self):
+        super().setup()
+        self.encoder.actor_encoder, self.pi = Unchanged(), Head()
 
 
 def make_env(config):
-    env = gymnasium.make("bhabhi_env:Bhabhi-v0", opponents="random", skip_forced=True)
-    space = gymnasium.spaces.Box(0, 2, (SEEN,), env.observation_space.dtype)
-    env = gymnasium.wrappers.TransformObservation(Shaped(env), lambda seen: seen[:SEEN], space)
+    env = gymnasium.make("bhabhi_env:Bhabhi-v0", opponents="random", skip_forced=True, strict=True)
     return MaskInObservation(env)
-
-
-class Trained:
-    """The module as a bot that plays its likeliest move."""
-
-    def __init__(self, module):
-        self.module = module
-
-    def choose_batch(self, turns):
-        seen = {"observations": turns.observations[:, :SEEN], "action_mask": turns.masks}
-        batch = {Columns.OBS: {key: torch.tensor(part).float() for key, part in seen.items()}}
-        return self.module.forward_inference(batch)[Columns.ACTION_DIST_INPUTS].argmax(dim=1)
 
 
 def main():
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     ray.init(num_cpus=1, include_dashboard=False)
     register_env("bhabhi", make_env)
-    module = RLModuleSpec(ActionMaskingTorchRLModule, model_config={"fcnet_hiddens": [64]})
+    critic = {"fcnet_hiddens": [8], "vf_share_layers": False}
     algorithm = (
         PPOConfig()
         .environment("bhabhi")
         .env_runners(num_env_runners=0, num_envs_per_env_runner=32)
-        .rl_module(rl_module_spec=module)
-        .training(train_batch_size_per_learner=MOVES, minibatch_size=250, num_epochs=4)
-        .training(lr=0.005, gamma=0.7, lambda_=0.7)
+        .rl_module(rl_module_spec=RLModuleSpec(Module, model_config=critic))
+        .training(train_batch_size_per_learner=MOVES, minibatch_size=256, num_epochs=2)
+        .training(lr=0.02, gamma=1.0, lambda_=1.0)
         .debugging(seed=0)
         .build_algo()
     )
     for _ in range(ITERATIONS):
         print(f"mean reward {algorithm.train()['env_runners']['episode_return_mean']:+.3f}")
-    result = evaluate(Trained(algorithm.get_module()), against="random", games=4_000)
-    low, high = result.interval
-    print(f"lost {result.loss_rate:.1%} against random (95% interval {low:.1%} to {high:.1%})")
+    algorithm.get_module().pi.report()
     algorithm.stop()
     ray.shutdown()
 

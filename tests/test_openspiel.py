@@ -253,7 +253,7 @@ def test_nfsp_learns_to_beat_random_play():
     with agents[0].temp_mode_as(average), agents[1].temp_mode_as(average):
         reward = np.mean([play(game % 2)[game % 2] for game in range(2_000)])
     print(f"NFSP's mean reward against random play: {reward:+.3f}")
-    assert reward > 0.07  # three standard errors
+    assert reward > 0.15  # random play gets 0, with a standard error of 0.02
 
 
 @pytest.mark.slow

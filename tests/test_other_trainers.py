@@ -28,7 +28,7 @@ def test_the_example_learns(library, example, extra, tmp_path):
     # Ray keeps to this machine: without that file it asks cloud providers which one it runs on.
     (tmp_path / "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
     local = dict.fromkeys(("HOME", "USERPROFILE"), str(tmp_path))
-    local["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    local |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
     done = subprocess.run(
         command,
         cwd=tmp_path,
@@ -38,9 +38,8 @@ def test_the_example_learns(library, example, extra, tmp_path):
         errors="replace",
     )
     assert done.returncode == 0, done.stderr
-    print(done.stdout.splitlines()[-1])
-    most = 23.5 if library == "ray" else 15  # RLlib's short run only has to beat chance, 25%
-    assert float(re.search(r"lost ([\d.]+)% against random", done.stdout)[1]) < most
+    print(done.stdout)
+    assert float(re.search(r"lost ([\d.]+)% against random", done.stdout)[1]) < 15
 
 
 @pytest.mark.slow
