@@ -260,5 +260,8 @@ def test_nfsp_learns_to_beat_random_play():
 def test_the_example_of_nash_conv():
     example = Path(__file__).parents[1] / "examples" / "nash_conv.py"
     lines = subprocess.check_output([sys.executable, example], text=True).splitlines()
-    gains = {line[:26].strip(): float(line[26:]) for line in lines}
-    assert 0 <= gains["CFR+, 10 iterations"] < gains["random"] > gains["champion"] >= 0
+    gains = {name: float(gain) for name, gain in map(str.split, lines)}
+    print(*lines, sep="\n")
+    assert len(gains) == 6
+    assert (gains["random"], gains["counter"]) == (0.2658, 0.0027)  # as without its pruning
+    assert 0 <= gains["champion"] < gains["random"]

@@ -287,9 +287,10 @@ class Game:
         return vars(self.copy())  # whole, though another thread may be playing
 
     def __setstate__(self, values: dict[str, Any]) -> None:
-        # Serves `copy` and `pickle`. Numba finds its kernels faster for the very same dtype object.
+        # Serves `copy` and `pickle`. Numba finds its kernels faster for the very same dtype object,
+        # and numpy copies plain bytes far faster than records.
         vars(self).update(values)
-        self._state = self._state.view(state.GAME).copy()
+        self._state = np.frombuffer(bytearray(self._state.tobytes()), state.GAME)
         self._history, self._guard = self._history.copy(), Guard()
 
     def __repr__(self) -> str:

@@ -84,9 +84,12 @@ class BhabhiState(pyspiel.State):  # type: ignore[misc]
 
     def to_game(self) -> Game:
         """A copy of the position as a `Game`, with every hand. There is none at a chance node."""
+        return self._position().copy()
+
+    def _position(self) -> Game:
         if not isinstance(self.node, Playing) or self.node.pending:
             raise BhabhiError("chance is to move in this state, so it is no position of a Game")
-        return self.node.game.copy()
+        return self.node.game
 
     def current_player(self) -> int:
         node = self.node

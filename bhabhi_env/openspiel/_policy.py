@@ -10,8 +10,9 @@ from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._bots.base import Bot, on_turn
 from bhabhi_env._game.game import Game
 from bhabhi_env._game.turns import Turns
+from bhabhi_env._game.view import View
 from bhabhi_env._specs.loading import BotLike, load_bot
-from bhabhi_env.openspiel._game import BhabhiGame
+from bhabhi_env.openspiel._game import BhabhiGame, BhabhiState
 
 
 def as_policy(
@@ -44,10 +45,13 @@ class _BotPolicy(Policy):  # type: ignore[misc]
     def __init__(self, game: BhabhiGame, bot: Bot) -> None:
         super().__init__(game, list(range(game.num_players())))
         self._bot = bot
-        self._known: dict[str, Array] = {}  # asked once, a bot with dice of its own is one policy
+        # Asked once for each information state, a bot with dice of its own is one policy.
+        self._known: dict[str, dict[int, float]] = {}
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
-        game = state.to_game()
+        if not isinstance(state, BhabhiState):
+            raise BhabhiError(f"this policy takes states of python_bhabhi, not {type(state)}")
+        game = state._position()
         if game.rules != self.game.rules:
             raise BhabhiError(
                 f"this policy is for the rules {self.game.rules.to_dict()}, and the state has "
@@ -55,13 +59,14 @@ class _BotPolicy(Policy):  # type: ignore[misc]
             )
         if game.over:
             return {}
-        view = on_turn(game.view(game._seat if player_id is None else player_id))
-        bot, key = self._bot, state.information_state_string(view.seat)
-        if key not in self._known:
-            self._known[key] = (
-                self._recalling(game) if bot._remembers else bot._chances(Turns._of([view]))[0]
-            )
-        chances = self._known[key]
+        seat = game._seat if player_id is None else player_id
+        if (key := state.information_state_string(seat)) not in self._known:
+            self._known[key] = self._ask(game, on_turn(game.view(seat)))
+        return dict(self._known[key])
+
+    def _ask(self, game: Game, view: View) -> dict[int, float]:
+        bot = self._bot
+        chances = self._recalling(game) if bot._remembers else bot._chances(Turns._of([view]))[0]
         if not np.isclose(chances[list(view.legal_moves)].sum(), 1):
             raise BhabhiError(f"bot {bot.name!r} chose an illegal move in {view}")
         return {move: float(chances[move]) for move in view.legal_moves}
