@@ -32,8 +32,8 @@ def sampled(view: View, size: int, seed: int | None, weights: Any) -> Array:
         state_of_seed = int(random_states(seed, 1)[0]) >> 1  # which also checks it
         seed = int(seed) if seed < 1 << 63 else state_of_seed
     odds = _UNWEIGHTED if weights is None else _checked_weights(weights, view.rules.players)
-    games, log = np.zeros(size, state.GAME), np.frombuffer(view._history, np.int8)
-    verdict = sampling.deal_games(view._sight, log, odds, seed, np.zeros(1, sampling.ROOM), games)
+    games, log = _zeros(size, state.GAME), np.frombuffer(view._history, np.int8)
+    verdict = sampling.deal_games(view._sight, log, odds, seed, _zeros(1, sampling.ROOM), games)
     if verdict == sampling.FITS:
         return games
     if weights is not None:
@@ -48,6 +48,11 @@ def checked_view(view: View) -> View:
             f"sample takes a View, such as game.view(seat), not {type(view).__name__}"
         )
     return view
+
+
+def _zeros(size: int, record: np.dtype[np.void]) -> Array:
+    """`np.zeros`, which for a record with many fields takes longer than a deal."""
+    return np.frombuffer(bytearray(size * record.itemsize), record)
 
 
 def _checked_weights(weights: Any, players: int) -> Array:
