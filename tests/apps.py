@@ -15,6 +15,7 @@ SPELLERS = [
     (None, lambda rank, suit: [rank + 2, cards.SUIT_NAMES[suit]]),
     (None, lambda r, s: {"suit": f"Suit.{cards.SUIT_NAMES[s]}", "rank": f"Rank.{r + 2}"}),
     (None, lambda r, s: f"Card(suit={cards.SUIT_NAMES[s].upper()}, rank={r + 2})"),
+    (None, lambda r, s: f"({cards.SUIT_NAMES[s].title()}, {r + 2})"),
     ({"ranks": [*range(13)]}, lambda r, s: {"suit": cards.SUIT_NAMES[s], "value": r}),
     ({"ranks": [*range(13)]}, lambda rank, suit: f"{cards.SUITS[suit]}-{rank}"),
     ({"suits": [*"PHOC"]}, lambda rank, suit: "PHOC"[suit] + cards.RANKS[rank]),
@@ -27,26 +28,29 @@ SPELLERS = [
     ({"cards": _IDS}, lambda rank, suit: {"id": _IDS[13 * suit + rank], "faceUp": True}),
 ]
 FORMS = ("bare snapshot", "snapshot", "history", "history with counts")
+DEALS = ("round the table", "spare cards anywhere", "spare cards at one seat")
 
 
 class App:
     """One game, which tells the bot no more than an app would: never `opening`, nor `decks=1`."""
 
-    def __init__(self, rng, players, form, scattered=False):
+    def __init__(self, rng, players, form, deal=DEALS[0]):
         decks = 2 if players > 8 and rng.random() < 0.3 else 1
         self.options = {"preset": rng.choice(PRESETS), "players": players}
         if rng.random() < 0.2:
             self.options |= {"opening_lead": "any", "draw_from": "all"}
         rules = Rules.from_dict(self.options | {"decks": decks})
-        self.form, self.step = form, rng.choice([1, -1])
+        self.form, self.deal, self.step = form, deal, rng.choice([1, -1])
         self.numbering, self.speller = rng.choice(SPELLERS)
         self.keys = rng.choice([("seat", "move"), ("playerId", "card"), ("player", "card")])
         self.first = rng.randrange(players)  # the engine's seat that the app lists first
         deck, order = deck_of(rules), [*range(players)]
         rng.shuffle(deck)
-        if scattered:
+        if deal != DEALS[0]:
             rng.shuffle(order)
-        self.game = Game(rules, rng.getrandbits(32), [deck[turn::players] for turn in order])
+        even = len(deck) - len(deck) % players * (deal == DEALS[2])
+        hands = [deck[turn:even:players] + deck[even:] * (turn == 0) for turn in order]
+        self.game = Game(rules, rng.getrandbits(32), hands)
 
     def spelled(self, move):
         return "take" if move == cards.TAKE else self.speller(move % 13, move // 13)
@@ -91,4 +95,4 @@ def apps(seed, rounds=1):
     for index in range(rounds):
         for players in range(2, 13):
             for form in FORMS:
-                yield App(rng, players, form, scattered=index % 2 == 1), rng
+                yield App(rng, players, form, DEALS[index % len(DEALS)]), rng

@@ -69,6 +69,9 @@ def test_the_types_of_each_kind_of_export(exports):
     const plain = choose({ rules: "thulla", seat: 0, hand, counts: [1, null] });
     if (!plain.error) hand.indexOf(plain.move);
     if (plain.error === undefined && plain.move !== "take") plain.move.sprite.toFixed();
+    withModel((_, mask) => mask)({ rules: "thulla", seat: 0, hand, counts: [1, 2] }).then((own) => {
+      if (!own.error) hand.indexOf(own.move);
+    });
     choose({ seat: 0, hand: [37], numbering: { cards: [] }, history: [{ playerId: 1, card: 3 }] });
     choose({ rules: { opening_lead: "any" }, seat: 0, hand: [[5, "diamonds"]], counts: [1, 2] });
     // @ts-expect-error: without numbering, a bare number is no card
@@ -79,9 +82,9 @@ def test_the_types_of_each_kind_of_export(exports):
     choose({ rules: { draw_from: "deck" }, seat: 0, hand, counts: [1, 2] });
     """
     starts = {
-        "use.mts": 'import { choose } from "./bot.mjs";',
-        "use.cts": 'import { choose } from "./bot.cjs";',
-        "use.ts": '/// <reference path="bot.d.ts" />\nconst { choose } = Bhabhi;',
+        "use.mts": 'import { choose, withModel } from "./bot.mjs";',
+        "use.cts": 'import { choose, withModel } from "./bot.cjs";',
+        "use.ts": '/// <reference path="bot.d.ts" />\nconst { choose, withModel } = Bhabhi;',
     }
     files = {name: start + use for name, start in starts.items()}
     check_types(exports, files, types=[], lib=["es2020"])

@@ -25,11 +25,15 @@ def lopsided_deals(rules: Rules) -> list[list[int]]:
     return [_all_to(rules, seat) for seat in range(rules.players)]
 
 
+def shifted(sizes: Sequence[int], giver: int, taker: int, cards: int) -> list[int]:
+    return [size + cards * ((seat == taker) - (seat == giver)) for seat, size in enumerate(sizes)]
+
+
 def neighbours(sizes: Sequence[int]) -> list[list[int]]:
     """The even deals that differ from this one in one spare card."""
     seats = range(len(sizes))
     return [
-        [size - (seat == giver) + (seat == taker) for seat, size in enumerate(sizes)]
+        shifted(sizes, giver, taker, 1)
         for giver in seats
         for taker in seats
         if sizes[giver] > sizes[taker]

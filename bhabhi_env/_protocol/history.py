@@ -12,7 +12,14 @@ from bhabhi_env._game.rules import in_deck
 from bhabhi_env._game.view import View
 from bhabhi_env._kernels import replay, state
 from bhabhi_env._kernels.bits import ACE_OF_SPADES
-from bhabhi_env._protocol.deals import even_deals, lopsided_deals, neighbours, shares, usual_deal
+from bhabhi_env._protocol.deals import (
+    even_deals,
+    lopsided_deals,
+    neighbours,
+    shares,
+    shifted,
+    usual_deal,
+)
 from bhabhi_env._protocol.facts import Facts, blank_sight, misfit
 from bhabhi_env._protocol.messages import RequestError, refusal, say
 from bhabhi_env._protocol.request import Request
@@ -25,10 +32,13 @@ def view_of_history(request: Request) -> View:
     trial = _Trial(request, moves)
     if not _find_deal(trial):
         raise trial.error
-    request.may_be_duel = request.counts is None and _may_be_duel(request, trial.public)
-    replay.conceal_one(trial.sight, 0)
-    view = View(request.rules, trial.sight, moves.astype(np.int8).tobytes())
+    sight = trial.sight.copy()
+    replay.conceal_one(sight, 0)
+    view = View(request.rules, sight, moves.astype(np.int8).tobytes())
     _compare_snapshot(request, view)
+    untold = request.counts is None or (None in request.counts and request.rules.show_counts)
+    if untold and state.HIDDEN not in trial.sizes and len(view.legal_moves) > 1:
+        _weigh_other_deals(trial, view)
     return view
 
 
@@ -73,6 +83,7 @@ class _Trial:
     """Replays the moves from one deal at a time. It guesses where an unknown hand ran out."""
 
     reached = 0  # the moves that were possible in the last trial, and 1 if the turn was right
+    sizes: list[int]  # of the last trial's deal
     error: RequestError  # of the trial that reached furthest
 
     def __init__(self, request: Request, moves: Array) -> None:
@@ -87,7 +98,7 @@ class _Trial:
 
     def fits(self, sizes: list[int]) -> bool:
         """Whether the request is true after this deal. If so, `sight` is the position."""
-        self.work["sizes"][0, : len(sizes)] = sizes
+        self.work["sizes"][0, : len(sizes)] = self.sizes = sizes
         fault, self.reached = replay.replay(self.sight, self.moves, self.guesses, self.work)
         try:
             if fault:
@@ -105,9 +116,16 @@ class _Trial:
 
     @property
     def progress(self) -> float:
-        """`reached`, and at the end more for a hand nearer its size: takes add up spare cards."""
-        gap = abs(int(self.public["counts"][self.request.seat]) - len(self.request.hand))
-        return self.reached + (1 / (1 + gap) if self.reached > len(self.moves) else 0)
+        """`reached`, and more for a nearer miss, since one fault may need several cards moved."""
+        request, players = self.request, self.rules.players
+        if self.reached > len(self.moves):
+            gap = abs(int(self.public["counts"][request.seat]) - len(request.hand))
+        else:  # the seats that stand in the mover's way, and the mover if it is away
+            mover = int([*self.moves[:, 0], request.seat][self.reached])
+            first, in_game = int(self.public["to_move"]), int(self.public["in_game"])
+            ahead = range(first, first + (mover - first) % players)
+            gap = sum(in_game >> seat % players & 1 for seat in ahead) + (~in_game >> mover & 1)
+        return self.reached + 1 / (2 + gap)
 
     def guess_again(self) -> bool:
         """Take back the latest guess that a hand ran out. False if there is none."""
@@ -182,10 +200,43 @@ class _Trial:
         return refusal(field, key, seat=names[seat], limit=self.rules.max_moves, **values)
 
 
-def _may_be_duel(request: Request, public: state.Record) -> bool:
-    """Whether two seats would be left, had those with one hidden card been dealt no spare one."""
-    sure = (public["counts"] > 1) | (public["known"][:, 0] != 0)
-    return bool(shares(request.rules)[1] and sure.sum() - sure[request.seat] < 2)
+def _weigh_other_deals(trial: _Trial, view: View) -> None:
+    """`trial` has just fitted. See whether the position changes if spare cards change seats."""
+    request, rules, sizes = trial.request, trial.rules, trial.sizes
+    counts, in_game = trial.public["counts"].tolist(), int(trial.public["in_game"])
+    others = [seat for seat in range(rules.players) if seat != request.seat]
+    playing = [seat for seat in others if in_game >> seat & 1]
+    away = [seat for seat in others if seat not in playing]
+    share, spare = shares(rules)
+    took = {seat for seat, move in request.history or () if move == cards.TAKE}
+    extra = {seat: spare if seat in took else sizes[seat] - share for seat in others}
+    unseen = {seat: counts[seat] - len((view.known or ())[seat]) for seat in others}
+
+    def differs(giver: int, taker: int, number: int) -> bool:
+        if giver == taker or not trial.fits(shifted(sizes, giver, taker, number)):
+            return False
+        recounted = rules.show_counts and trial.public["counts"].tolist() != counts
+        return recounted or bool(trial.public["in_game"] != in_game)
+
+    def takers(giver: int, number: int) -> list[int]:
+        if number > unseen[giver]:  # with two decks, a card that seemed its own may be a drawn one
+            return playing if (rules.decks, rules.last_card) == (2, "draws") else []
+        return playing + away if rules.show_counts or number == counts[giver] else away
+
+    def may_be_away(seat: int) -> bool:
+        with_room = (other for other in playing if other in took or not extra[other])
+        only_spare = counts[seat] <= min(extra[seat], unseen[seat])
+        return only_spare and any(differs(seat, other, counts[seat]) for other in with_room)
+
+    if not request.doubts and any(
+        differs(giver, taker, number)
+        for giver in playing + away
+        for number in range(1, extra[giver] + 1)
+        for taker in takers(giver, number)
+    ):
+        request.doubt("maybe_counts")
+    if cards.TAKE in view.legal_moves and request.legal is None:
+        request.may_be_duel = sum(not may_be_away(seat) for seat in playing) < 2
 
 
 def _dealt(view: View) -> list[int]:

@@ -100,8 +100,10 @@ MESSAGES = {
     "maybe_decks": "the cards fit one deck or two, and decks={decks} was used: send rules.decks",
     "maybe_deal": "the spare cards did not go where deal={deal} puts them, so the other seats' "
     "counts were guessed: send counts",
-    "maybe_duel": "if the spare cards did not go where deal puts them, only two seats may be left "
-    "and then no hand can be taken: send counts",
+    "maybe_counts": "the moves do not show which seats got the spare cards of the deal, so the "
+    "other seats' counts were guessed: send counts",
+    "maybe_duel": "take was not considered, since only two seats are left if the spare cards of "
+    "the deal went to others: send counts",
 }
 
 

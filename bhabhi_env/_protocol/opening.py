@@ -1,7 +1,7 @@
 """Whether a snapshot is of the first trick.
 
-Where an even deal fits and so does a later trick, it is taken to be the first, since a move that
-suits the opening suits any trick.
+Where an even deal fits and so does a later trick, a leader is taken to open, since a lead that
+suits the opening suits any trick. Otherwise a pick-up after the usual deal is preferred.
 """
 
 from collections.abc import Sequence
@@ -38,11 +38,7 @@ def is_opening(request: Request, counts: list[int | None], trick: Trick) -> bool
     fresh = min(told) >= share and sum(told) - share * len(told) <= spare
     if not (all_held and opens and fresh) or _shows_earlier_tricks(request, hidden):
         return False
-    usual = usual_deal(rules, trick[0][0] if trick else request.seat)
-    as_usual = all(size in (None, other) for size, other in zip(dealt, usual, strict=True))
-    if as_usual and not (hidden and rules.opening_lead == "any"):
-        return True
-    return _opens_another_deal(request, told, usual, hidden)
+    return _suits_the_opening(request, dealt, trick)
 
 
 def _shows_earlier_tricks(request: Request, hidden: bool) -> bool:
@@ -52,38 +48,70 @@ def _shows_earlier_tricks(request: Request, hidden: bool) -> bool:
         return True
     # With no discards yet, whoever leads a later trick has just picked up two cards or more.
     picked_up = request.known[request.seat] or () if request.known else ()
-    voids = [suits for seat, suits in enumerate(request.voids or ()) if seat != request.seat]
-    return not request.trick and (2 <= len(picked_up) < len(request.hand) or any(voids))
+    return not request.trick and 2 <= len(picked_up) < len(request.hand)
 
 
-def _opens_another_deal(request: Request, told: list[int], usual: list[int], hidden: bool) -> bool:
-    """For counts that are hidden, or not the `deal` option's: later tricks may leave them too."""
-    rules, leading = request.rules, not request.trick
-    forced = leading and rules.opening_lead == "ace"
+def _suits_the_opening(request: Request, dealt: list[int | None], trick: Trick) -> bool:
+    """For counts that a deal may give: pick-ups may leave them too."""
+    rules, leader = request.rules, trick[0][0] if trick else request.seat
+    told, hidden = [size for size in dealt if size is not None], None in dealt
+    usual, regular = usual_deal(rules, leader), is_regular(rules, told)
+    as_usual = all(size in (None, other) for size, other in zip(dealt, usual, strict=True))
+    if _has_older_voids(request, trick):  # from a tochoo, unless the app looked into the hands
+        if regular and not hidden:
+            request.doubt("maybe_opening" if as_usual else "maybe_later")
+        return as_usual and not hidden
+    if as_usual and not hidden:
+        return True
+    forced = not trick and rules.opening_lead == "ace"
     if forced and request.legal is not None and ACE_OF_SPADES not in request.legal:
         return False
-    no_pick_up = request.known is not None or request.voids is not None
-    if rules.first_trick == "waived":  # the counts are hidden
-        certain = request.discards is not None or (rules.opening_lead, rules.decks) == ("ace", 1)
-    else:
-        certain = no_pick_up and (not hidden or request.discards is not None)
-    if certain:
+    if _excludes_earlier_tricks(request, trick, hidden):
         return True
-    earlier = [] if hidden or not leading else _before_a_pick_up(request, told)
-    lopsided = max(told) - min(told) > 1
-    opening = is_regular(rules, told) and not (lopsided and usual in earlier)
-    matters = forced or (leading and rules.take_hand) or rules.first_trick == "waived"
-    if matters and (hidden or not opening or any(is_regular(rules, deal) for deal in earlier)):
+
+    earlier = [] if hidden else _before_a_pick_up(request, told, trick)
+    may_follow_usual = hidden or usual in earlier
+    if forced:
+        even = max(told) <= shares(rules)[0] + 1
+        preferred = {*(request.legal or ())} <= {ACE_OF_SPADES} and (even or not may_follow_usual)
+    else:
+        preferred = (not trick and rules.take_hand) or not may_follow_usual
+    opening = as_usual or (regular and preferred)
+    if hidden or not opening or any(is_regular(rules, deal) for deal in earlier):
         request.doubt("maybe_opening" if opening else "maybe_later")
     return opening
 
 
-def _before_a_pick_up(request: Request, counts: list[int]) -> list[list[int]]:
+def _tochoos(trick: Trick) -> set[tuple[int, int]]:
+    """The seats that have not followed, each with the led suit."""
+    return {(seat, trick[0][1] // 13) for seat, card in trick if card // 13 != trick[0][1] // 13}
+
+
+def _has_older_voids(request: Request, trick: Trick) -> bool:
+    voids = {(seat, suit) for seat, suits in enumerate(request.voids or ()) for suit in suits or ()}
+    return any(seat != request.seat for seat, _ in voids - _tochoos(trick))
+
+
+def _excludes_earlier_tricks(request: Request, trick: Trick, hidden: bool) -> bool:
+    rules = request.rules
+    if rules.first_trick == "normal":
+        no_pick_up = request.known is not None or request.voids is not None
+        return no_pick_up and (not hidden or request.discards is not None)
+    only_ace = (rules.opening_lead, rules.decks) == ("ace", 1)
+    goes_on = rules.tochoo == "ends_trick" and bool(_tochoos(trick))
+    return request.discards is not None or only_ace or goes_on
+
+
+def _before_a_pick_up(request: Request, counts: list[int], trick: Trick) -> list[list[int]]:
     """The deals that would leave these counts, had the leader just picked up the first trick."""
-    players = len(counts)
-    after = [(seat - request.seat) % players for seat in range(players)]
-    fewest = players - 1 if request.rules.tochoo == "completes_trick" else 1
+    rules, leader = request.rules, trick[0][0] if trick else request.seat
+    after = [(seat - leader) % rules.players for seat in range(rules.players)]
+    fewest, most = 1, rules.players - 1  # of the cards won
+    if rules.tochoo == "completes_trick":
+        fewest = most
+    elif not trick and rules.opening_lead == "ace":  # it holds all of them: spades, but for one
+        most = min(most, sum(card <= ACE_OF_SPADES for card in request.hand))
     return [
         [count + (turn <= won if turn else -won) for count, turn in zip(counts, after, strict=True)]
-        for won in range(fewest, players)
+        for won in range(fewest, most + 1)
     ]

@@ -63,7 +63,7 @@ def _check_hand(request: Request) -> None:
 def allowed_moves(request: Request, view: View) -> list[int]:
     """The legal moves, narrowed by the request's `legal`."""
     if request.legal is None:
-        return list(view.legal_moves)
+        return [move for move in view.legal_moves if move != cards.TAKE or not request.may_be_duel]
     allowed = [move for move in view.legal_moves if move in request.legal]
     if not allowed:
         raise refusal("legal", "none_legal", moves=", ".join(map(cards.text, view.legal_moves)))

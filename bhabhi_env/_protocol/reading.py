@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from bhabhi_env import cards
 from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._base.options import OPTIONS, Option, Value
 from bhabhi_env._game.rules import Rules, deck_size
@@ -23,13 +22,13 @@ class Reading:
     view: View
     allowed: list[int]
 
-    def warnings(self, move: int) -> list[str]:
-        """What goes with a reply of `move`. A doubt goes only if it could change the move."""
+    def warnings(self) -> list[str]:
+        """What goes with the reply. A doubt goes only if it could change the move."""
         request, view = self.request, self.view
         opening_lead = view.opening and not view.trick
         choices = (request.legal or request.hand) if opening_lead else self.allowed
         doubts = request.doubts if len({*choices}) > 1 else []
-        if move == cards.TAKE and request.may_be_duel:
+        if request.may_be_duel:
             doubts = [*doubts, say("maybe_duel")]
         no_rules = [] if "rules" in request.given else [say("no_rules")]
         return [*no_rules, *request.left_out, *doubts]
@@ -72,9 +71,12 @@ def _by_decks(request: Request, change: dict[str, Value]) -> Reading:
     held = [count + (seat in playing) for seat, count in enumerate(counts) if count is not None]
     # Two decks leave as many cards later on, so the counts must suit the start of a game too.
     opening = one.view.opening and is_regular(rules, held)
-    early = opening or (rules.first_trick == "normal" and 0 not in held)
-    adds_up = early and None not in counts and sum(held) == deck_size(rules)
-    chosen = one if adds_up or (opening and not two.view.opening) else two
+    # Until a seat gets away, the cards leave by whole tricks.
+    tricks, rest = divmod(deck_size(rules) - sum(held), rules.players)
+    early = opening or (0 not in held and (tricks > 0 or rules.first_trick == "normal"))
+    adds_up = early and None not in counts and not rest
+    must_lead_ace = opening and not two.view.opening and not one.view.trick
+    chosen = one if adds_up or must_lead_ace else two
     if not (adds_up and opening):
         chosen.request.doubt("maybe_decks", decks=chosen.view.rules.decks)
     return chosen

@@ -49,7 +49,7 @@ def _reply(bot: Player, request: Request) -> dict[str, Any]:
     except Exception as error:  # a user's own subclass of Bot can raise anything
         raise blamed(bot.name, error) from error
     own = "take" if move == cards.TAKE else request.given["hand"][request.hand.index(move)]
-    warnings = {"warnings": said} if (said := reading.warnings(move)) else {}
+    warnings = {"warnings": said} if (said := reading.warnings()) else {}
     return {"move": own, "card": cards.text(move), **opinion, **warnings}
 
 

@@ -40,8 +40,8 @@ RANK_FIRST = re.compile(f"{_ENUM}({_RANK}){_GAP}(?:of{_GAP})?{_ENUM}({_SUIT})")
 SUIT_FIRST = re.compile(f"{_ENUM}({_SUIT}){_GAP}{_ENUM}({_RANK})")
 QUALIFIER = re.compile(r"^(?:[a-z_][a-z0-9_]*\.)+")
 JOINT = re.compile(f"{_GAP}(?:of{_GAP})?")
-# A Kotlin data class or a C# record, as printed: Card(suit=HEARTS, rank=TEN).
-PRINTED = re.compile(r"[A-Za-z]+ ?[({][ -~]*[)}]")
+# A record or a tuple, as printed: Card(suit=HEARTS, rank=TEN), or (Hearts, Ten).
+PRINTED = re.compile(r"[A-Za-z]* ?[(\[{]([ -~]*)[)\]}]")
 PRINTED_PART = re.compile(r"([A-Za-z]+) ?[=:] ?([^ ,)}]+)")
 
 
@@ -53,9 +53,11 @@ def parse_card(card: object, field: str = "card", numbering: Numbering = STANDAR
         own = _part(card, "id") if isinstance(card, Mapping) else card
         return _numbered(card if own is None else own, field, numbering.cards, "cards")
     text = _tidy(card)
-    if isinstance(card, str) and text and PRINTED.fullmatch(card):
-        parts = PRINTED_PART.findall(card)
-        card = {key: int(part) if re.fullmatch("[0-9]{1,9}", part) else part for key, part in parts}
+    if isinstance(card, str) and text and (printed := PRINTED.fullmatch(card)):
+        if named := PRINTED_PART.findall(card):
+            return _from_object({key: _unprinted(part) for key, part in named}, field, numbering)
+        parts = [_unprinted(part.strip()) for part in printed[1].split(",")]
+        return _from_lists(card, [parts] * (2 <= len(parts) <= LONGEST_LIST), field, numbering)
     if isinstance(card, Mapping):
         return _from_object(card, field, numbering)
     if isinstance(card, list | tuple) and 2 <= len(card) <= LONGEST_LIST:
@@ -87,6 +89,10 @@ def parse_suit(suit: object, field: str = "suit", numbering: Numbering = STANDAR
 
 def _tidy(text: object) -> str:
     return text.strip(BLANKS).lower() if isinstance(text, str) and len(text) <= LONGEST else ""
+
+
+def _unprinted(part: str) -> int | str:
+    return int(part) if re.fullmatch("[0-9]{1,9}", part) else part
 
 
 def _word(text: object) -> str:

@@ -10,12 +10,15 @@ export const usualDeal = (rules, opener) =>
 export const evenDeals = (rules) => range(rules.players).map((seat) => roundFrom(rules, seat));
 export const lopsidedDeals = (rules) => range(rules.players).map((seat) => allTo(rules, seat));
 
+export const shifted = (sizes, giver, taker, cards) =>
+  sizes.map((size, seat) => size + cards * ((seat === taker) - (seat === giver)));
+
 export function neighbours(sizes) {
   const seats = range(sizes.length);
   return seats.flatMap((giver) =>
     seats
       .filter((taker) => sizes[giver] > sizes[taker])
-      .map((taker) => sizes.map((size, seat) => size - (seat === giver) + (seat === taker))),
+      .map((taker) => shifted(sizes, giver, taker, 1)),
   );
 }
 

@@ -1,10 +1,10 @@
 // The table at the end of a list of moves. A port of _protocol/history.py.
 import { SUIT_NAMES } from "python:cards";
-import { ACE_OF_SPADES } from "python:_kernels.bits";
+import { ACE_OF_SPADES, TAKE } from "python:_kernels.bits";
 import { MUST_DRAW, NOBODY } from "python:_kernels.state";
 import { MOST_TRIAL_MOVES, MOST_TRIALS } from "python:_protocol.history";
 import { asPile, pileCards, range, sorted, suitOf, sum, text } from "./cards.js";
-import { evenDeals, lopsidedDeals, neighbours, shares, usualDeal } from "./deals.js";
+import { evenDeals, lopsidedDeals, neighbours, shares, shifted, usualDeal } from "./deals.js";
 import { hasPlayed, misfit } from "./facts.js";
 import { refusal, RequestError, say } from "./messages.js";
 import { located, replay } from "./replay.js";
@@ -13,9 +13,13 @@ import { Table } from "./table.js";
 export function tableOfHistory(request) {
   const trial = new Trial(request);
   if (!findDeal(trial)) throw trial.error;
-  request.mayBeDuel = request.counts === null && mayBeDuel(request, trial.table);
-  compareSnapshot(request, trial.table);
-  return trial.table;
+  const { table } = trial;
+  compareSnapshot(request, table);
+  const { counts, hand, rules } = request;
+  const untold = counts === null || (counts.includes(null) && rules.show_counts);
+  const hasChoice = table.legalMoves([...new Set(hand)]).length > 1;
+  if (untold && !trial.sizes.includes(null) && hasChoice) weighOtherDeals(trial);
+  return table;
 }
 
 /** Try the usual deal; any that leaves `counts`; and other places for the spare cards. */
@@ -72,6 +76,7 @@ class Trial {
   /** Whether the request is true after this deal. If so, `table` is the position. */
   fits(sizes) {
     const { history } = this.request;
+    this.sizes = sizes;
     this.table = new Table(this.rules, sizes, this.opener);
     const [fault, reached] = replay(this.table, history, this);
     const early = fault
@@ -85,8 +90,13 @@ class Trial {
 
   get progress() {
     const { hand, history, seat } = this.request;
-    const gap = Math.abs(this.table.counts[seat] - hand.length);
-    return this.reached + (this.reached > history.length ? 1 / (1 + gap) : 0);
+    const { counts, seatsIn, toMove } = this.table;
+    if (this.reached > history.length)
+      return this.reached + 1 / (2 + Math.abs(counts[seat] - hand.length));
+    const mover = history[this.reached]?.[0] ?? seat;
+    const wait = (other) => (other - toMove + counts.length) % counts.length;
+    const ahead = seatsIn.filter((other) => wait(other) < wait(mover));
+    return this.reached + 1 / (2 + ahead.length + !seatsIn.includes(mover));
   }
 
   guessAgain() {
@@ -164,10 +174,39 @@ class Trial {
   }
 }
 
-function mayBeDuel(request, table) {
-  const sure = (seat) => table.counts[seat] > 1 || sum(table.known[seat]) > 0;
-  const others = table.seatsIn.filter((seat) => seat !== request.seat);
-  return shares(request.rules)[1] > 0 && others.filter(sure).length < 2;
+/** `trial` has just fitted. See whether the position changes if spare cards change seats. */
+function weighOtherDeals(trial) {
+  const { request, rules, sizes, table } = trial;
+  const { counts } = table;
+  const others = range(rules.players).filter((seat) => seat !== request.seat);
+  const playing = others.filter((seat) => table.seatsIn.includes(seat));
+  const away = others.filter((seat) => !playing.includes(seat));
+  const [share, spare] = shares(rules);
+  const took = (seat) => request.history.some(([mover, move]) => mover === seat && move === TAKE);
+  const extra = (seat) => (took(seat) ? spare : sizes[seat] - share);
+  const unseen = (seat) => counts[seat] - sum(table.known[seat]);
+  const shown = (one) => [one.seatsIn, rules.show_counts && one.counts].join(";");
+
+  const differs = (giver, taker, number) =>
+    giver !== taker &&
+    trial.fits(shifted(sizes, giver, taker, number)) &&
+    shown(trial.table) !== shown(table);
+
+  function takers(giver, number) {
+    if (number > unseen(giver))
+      return rules.decks === 2 && rules.last_card === "draws" ? playing : [];
+    return rules.show_counts || number === counts[giver] ? [...playing, ...away] : away;
+  }
+
+  const mayBeAway = (seat) =>
+    counts[seat] <= Math.min(extra(seat), unseen(seat)) &&
+    playing.some((other) => (took(other) || !extra(other)) && differs(seat, other, counts[seat]));
+  const mayGive = (giver) =>
+    range(extra(giver)).some((n) => takers(giver, n + 1).some((to) => differs(giver, to, n + 1)));
+
+  if (!request.doubts.length && [...playing, ...away].some(mayGive)) request.doubt("maybe_counts");
+  if (table.mayTake && request.legal === null)
+    request.mayBeDuel = playing.filter((seat) => !mayBeAway(seat)).length < 2;
 }
 
 function compareSnapshot(request, table) {

@@ -1,6 +1,6 @@
 // Whether a snapshot is of the first trick. A port of _protocol/opening.py.
 import { ACE_OF_SPADES } from "python:_kernels.bits";
-import { deckSize, range, sum } from "./cards.js";
+import { deckSize, range, suitOf, sum } from "./cards.js";
 import { isRegular, shares, usualDeal } from "./deals.js";
 import { hasPlayed } from "./facts.js";
 import { refusal } from "./messages.js";
@@ -26,10 +26,7 @@ export function isOpening(request, trick) {
   const [share, spare] = shares(rules);
   const fresh = Math.min(...told) >= share && sum(told) - share * told.length <= spare;
   if (!(allHeld && opens && fresh) || showsEarlierTricks(request, hidden)) return false;
-  const usual = usualDeal(rules, trick.length ? trick[0][0] : request.seat);
-  const asUsual = dealt.every((size, seat) => size === null || size === usual[seat]);
-  if (asUsual && !(hidden && rules.opening_lead === "any")) return true;
-  return opensAnotherDeal(request, told, usual, hidden);
+  return suitsTheOpening(request, dealt, trick);
 }
 
 const hasAny = (list) => Boolean(list?.length);
@@ -38,36 +35,61 @@ function showsEarlierTricks(request, hidden) {
   if (request.known?.some(hasAny) && (hidden || hasAny(request.trick))) return true;
   if (hidden && hasAny(request.discards)) return true;
   const pickedUp = request.known?.[request.seat]?.length ?? 0;
-  const voids = (request.voids ?? []).filter((_, seat) => seat !== request.seat);
-  const tochoo = (pickedUp >= 2 && pickedUp < request.hand.length) || voids.some(hasAny);
-  return !hasAny(request.trick) && tochoo;
+  return !hasAny(request.trick) && pickedUp >= 2 && pickedUp < request.hand.length;
 }
 
-function opensAnotherDeal(request, told, usual, hidden) {
-  const { discards, legal, rules } = request;
-  const [leading, waived] = [!hasAny(request.trick), rules.first_trick === "waived"];
-  const forced = leading && rules.opening_lead === "ace";
+function suitsTheOpening(request, dealt, trick) {
+  const { legal, rules } = request;
+  const leader = trick.length ? trick[0][0] : request.seat;
+  const [told, hidden] = [dealt.filter((size) => size !== null), dealt.includes(null)];
+  const [usual, regular] = [usualDeal(rules, leader), isRegular(rules, told)];
+  const asUsual = dealt.every((size, seat) => size === null || size === usual[seat]);
+  if (hasOlderVoids(request, trick)) {
+    if (regular && !hidden) request.doubt(asUsual ? "maybe_opening" : "maybe_later");
+    return asUsual && !hidden;
+  }
+  if (asUsual && !hidden) return true;
+  const forced = !trick.length && rules.opening_lead === "ace";
   if (forced && legal !== null && !legal.includes(ACE_OF_SPADES)) return false;
-  const noPickUp = request.known !== null || request.voids !== null;
-  const certain = waived
-    ? discards !== null || (rules.opening_lead === "ace" && rules.decks === 1)
-    : noPickUp && (!hidden || discards !== null);
-  if (certain) return true;
-  const earlier = hidden || !leading ? [] : beforeAPickUp(request, told);
-  const lopsided = Math.max(...told) - Math.min(...told) > 1;
-  const afterUsual = earlier.some((deal) => deal.join() === usual.join());
-  const opening = isRegular(rules, told) && !(lopsided && afterUsual);
-  const matters = forced || (leading && rules.take_hand) || waived;
-  if (matters && (hidden || !opening || earlier.some((deal) => isRegular(rules, deal))))
+  if (excludesEarlierTricks(request, trick, hidden)) return true;
+
+  const earlier = hidden ? [] : beforeAPickUp(request, told, trick);
+  const mayFollowUsual = hidden || earlier.some((deal) => deal.join() === usual.join());
+  const even = Math.max(...told) <= shares(rules)[0] + 1;
+  const preferred = forced
+    ? (legal ?? []).every((move) => move === ACE_OF_SPADES) && (even || !mayFollowUsual)
+    : (!trick.length && rules.take_hand) || !mayFollowUsual;
+  const opening = asUsual || (regular && preferred);
+  if (hidden || !opening || earlier.some((deal) => isRegular(rules, deal)))
     request.doubt(opening ? "maybe_opening" : "maybe_later");
   return opening;
 }
 
-function beforeAPickUp(request, counts) {
-  const players = counts.length;
-  const after = range(players).map((seat) => (seat - request.seat + players) % players);
-  const fewest = request.rules.tochoo === "completes_trick" ? players - 1 : 1;
-  return range(players)
+const tochoos = (trick) => trick.filter(([, card]) => suitOf(card) !== suitOf(trick[0][1]));
+
+function hasOlderVoids(request, trick) {
+  const isNew = (seat, suit) => hasPlayed(tochoos(trick), seat) && suit === suitOf(trick[0][1]);
+  return (request.voids ?? []).some(
+    (suits, seat) => seat !== request.seat && suits?.some((suit) => !isNew(seat, suit)),
+  );
+}
+
+function excludesEarlierTricks({ discards, known, rules, voids }, trick, hidden) {
+  if (rules.first_trick === "normal")
+    return (known !== null || voids !== null) && (!hidden || discards !== null);
+  const onlyAce = rules.opening_lead === "ace" && rules.decks === 1;
+  const goesOn = rules.tochoo === "ends_trick" && hasAny(tochoos(trick));
+  return discards !== null || onlyAce || goesOn;
+}
+
+function beforeAPickUp({ hand, rules, seat: own }, counts, trick) {
+  const [{ players }, leader] = [rules, trick.length ? trick[0][0] : own];
+  const after = range(players).map((seat) => (seat - leader + players) % players);
+  let [fewest, most] = [1, players - 1];
+  if (rules.tochoo === "completes_trick") fewest = most;
+  else if (!trick.length && rules.opening_lead === "ace")
+    most = Math.min(most, hand.filter((card) => card <= ACE_OF_SPADES).length);
+  return range(most + 1)
     .slice(fewest)
     .map((won) => after.map((turn, seat) => counts[seat] + (turn ? turn <= won : -won)));
 }

@@ -53,7 +53,7 @@ function checkHand(request) {
 
 export function allowedMoves(request, table) {
   const legal = table.legalMoves(sorted(new Set(request.hand)));
-  if (request.legal === null) return legal;
+  if (request.legal === null) return legal.filter((move) => move !== TAKE || !request.mayBeDuel);
   const allowed = legal.filter((move) => request.legal.includes(move));
   if (!allowed.length) throw refusal("legal", "none_legal", { moves: legal.map(text).join(", ") });
   for (const [index, move] of request.legal.entries()) {

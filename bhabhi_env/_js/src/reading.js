@@ -1,5 +1,4 @@
 // Settling what a request leaves open, and finding hints. A port of _protocol/reading.py.
-import { TAKE } from "python:cards";
 import { OPTIONS } from "python:_base.options";
 import { DIRECTIONS } from "python:_protocol.request";
 import { deckSize, range, sum } from "./cards.js";
@@ -20,14 +19,14 @@ export function understand(request) {
   }
 }
 
-export function warningsOf({ request, table, allowed }, move) {
+export function warningsOf({ request, table, allowed }) {
   const openingLead = table.opening && !table.trick.length;
   const choices = openingLead ? (request.legal ?? request.hand) : allowed;
   return [
     ...("rules" in request.given ? [] : [say("no_rules")]),
     ...request.leftOut,
     ...(new Set(choices).size > 1 ? request.doubts : []),
-    ...(move === TAKE && request.mayBeDuel ? [say("maybe_duel")] : []),
+    ...(request.mayBeDuel ? [say("maybe_duel")] : []),
   ];
 }
 
@@ -50,9 +49,11 @@ function byDecks(request, change) {
   const [{ rules, trick }, counts] = [one.table, one.request.counts ?? [null]];
   const held = counts.flatMap((n, seat) => (n === null ? [] : [n + hasPlayed(trick, seat)]));
   const opening = one.table.opening && isRegular(rules, held);
-  const early = opening || (rules.first_trick === "normal" && !held.includes(0));
-  const addsUp = early && !counts.includes(null) && sum(held) === deckSize(rules);
-  const chosen = addsUp || (opening && !two.table.opening) ? one : two;
+  const gone = deckSize(rules) - sum(held);
+  const early = opening || (!held.includes(0) && (gone > 0 || rules.first_trick === "normal"));
+  const addsUp = early && !counts.includes(null) && gone % rules.players === 0;
+  const mustLeadAce = opening && !two.table.opening && !trick.length;
+  const chosen = addsUp || mustLeadAce ? one : two;
   if (!(addsUp && opening)) chosen.request.doubt("maybe_decks", chosen.table.rules);
   return chosen;
 }

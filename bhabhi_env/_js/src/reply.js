@@ -25,7 +25,7 @@ export function reply(question, { logits, value }) {
   const ranked = [...allowed].sort((a, b) => logits[b] - logits[a] || a - b);
   const odds = ranked.map((move) => Math.exp(logits[move] - logits[ranked[0]]));
   const move = slip(request.level, request.seed, observation, allowed) ?? ranked[0];
-  const warnings = warningsOf(question, move);
+  const warnings = warningsOf(question);
   return {
     ...(id === undefined ? {} : { id }),
     move: move === TAKE ? "take" : request.given.hand[request.hand.indexOf(move)],

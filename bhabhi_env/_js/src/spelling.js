@@ -34,7 +34,7 @@ export function parseCard(card, field, numbering) {
   if (Array.isArray(card) && card.length >= 2 && card.length <= LONGEST_LIST)
     return fromLists(card, [[...card]], field, numbering);
   const text = tidy(card);
-  if (text && printed.test(card)) return fromObject(printedParts(card), field, numbering);
+  if (text && printed.test(card)) return fromPrinted(card, field, numbering);
   if (text && !numbering.standard) return fromLists(card, halves(card), field, numbering);
   if (pictures.has(text)) return pictures.get(text);
   let found = rankFirst.exec(text);
@@ -68,12 +68,16 @@ function numbered(value, field, keys, part) {
   return index;
 }
 
-function printedParts(text) {
-  const parts = {};
-  text.replace(new RegExp(PRINTED_PART, "g"), (_, key, part) => {
-    parts[key] = /^[0-9]{1,9}$/.test(part) ? Number(part) : part;
-  });
-  return parts;
+const unprinted = (part) => (/^[0-9]{1,9}$/.test(part) ? Number(part) : part);
+
+function fromPrinted(card, field, numbering) {
+  const named = [];
+  card.replace(new RegExp(PRINTED_PART, "g"), (_, key, part) => named.push([key, unprinted(part)]));
+  if (named.length) return fromObject(Object.fromEntries(named), field, numbering);
+  const [, inside] = printed.exec(card);
+  const parts = inside.split(",").map((part) => unprinted(part.trim()));
+  const fits = parts.length >= 2 && parts.length <= LONGEST_LIST;
+  return fromLists(card, fits ? [parts] : [], field, numbering);
 }
 
 function fromObject(card, field, numbering) {

@@ -118,9 +118,14 @@ export type Predict = (
   history: [number, number][],
 ) => Outputs | PromiseLike<Outputs>;
 
-export type ModelReply<C extends Card> = Omit<MoveReply<C>, "value"> & { value?: number };
+export type ModelReply<C extends Card, Take = "take"> = Omit<MoveReply<C, Take>, "value"> & {
+  value?: number;
+};
 
 /** A `choose` that asks your own network, in place of the one in this file. */
-export function withModel(
-  predict: Predict,
-): <C extends Card>(request: MoveRequest<C>) => Promise<ModelReply<C> | ErrorReply>;
+export function withModel(predict: Predict): {
+  <C extends Card & object>(
+    request: MoveRequest<C> & { rules: PresetWithoutTakes },
+  ): Promise<ModelReply<C, C & "take"> | ErrorReply>;
+  <C extends Card>(request: MoveRequest<C>): Promise<ModelReply<C> | ErrorReply>;
+};
