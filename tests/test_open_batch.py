@@ -84,7 +84,7 @@ def test_chosen_rows_are_shown_or_dealt_again(rows):
     assert batch.lengths.tolist() == [7, 0, 7, 0]
     assert (batch.history[1::2] == -1).all()
     assert np.array_equal(batch.observations, batch.turns().observations)
-    assert batch.turns([]).masks.shape == (0, 53)
+    assert (batch.turns([]).masks.shape, batch.turns([]).rules) == ((0, 53), batch.rules)
 
 
 def test_what_a_bot_is_handed_has_no_hands():

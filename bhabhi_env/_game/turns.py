@@ -58,7 +58,7 @@ class Turns:
     @property
     def rules(self) -> Rules:
         """The rules of the first position. Where tables differ, see `table_sizes` and `view`."""
-        return self._tables[int(self._rows[0])]
+        return self._tables[int(self._rows[0]) if self.size else 0]
 
     @cached_property
     def players(self) -> int:
