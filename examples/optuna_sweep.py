@@ -18,8 +18,8 @@ CHECKS = 4
 def objective(trial):
     """The share of games lost against `counter` at the end of a short run."""
     settings = {
-        "ppo.learning_rate": trial.suggest_float("learning_rate", 3e-4, 2e-2, log=True),
-        "ppo.minibatch": trial.suggest_categorical("minibatch", [512, 1024, 2048]),
+        "ppo.learning_rate": trial.suggest_float("learning_rate", 1e-3, 3e-2, log=True),
+        "ppo.minibatch": trial.suggest_categorical("minibatch", [1024, 2048, 4096]),
         "ppo.gae_lambda": trial.suggest_float("gae_lambda", 0.4, 0.95),
         "league.scripts": trial.suggest_float("scripts", 0.2, 0.9),
         # Evaluating by moves makes the trials comparable, however fast each one runs.
