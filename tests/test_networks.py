@@ -66,7 +66,7 @@ def test_the_kernels_give_torchs_outputs_and_gradients(plan, size):
 
 
 @pytest.mark.parametrize("name", ARCHITECTURES)
-@pytest.mark.parametrize("size", [16, 22, 37])  # whole tiles, and an even and an odd rest
+@pytest.mark.parametrize("size", [16, 18, 37])  # a whole tile; a rest of under four; an odd one
 def test_bfloat16_changes_outputs_and_gradients_by_no_more_than_rounding(name, size, monkeypatch):
     monkeypatch.setattr(compiled, "ROUNDING_PAYS", True)  # other processors imitate it
     plan, batch = Blueprint(name, 96, 2), positions(TABLES, size)

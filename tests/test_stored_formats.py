@@ -75,12 +75,20 @@ def test_a_runs_state_opens_whole_and_resumes_under_its_own_settings(tmp_path):
     assert used == dataclasses.replace(Config.from_dict(notes["config"]), steps=used.steps)
 
 
+@pytest.mark.parametrize("key", [b'"run"', b'"config"', b'"first_given"'])
+def test_a_damaged_key_is_named_though_format_1_has_no_checksum_of_it(key, tmp_path):
+    state = (STORED / "state.safetensors").read_bytes()
+    (tmp_path / "state.safetensors").write_bytes(state.replace(key, key.upper(), 1))
+    with pytest.raises(BhabhiError, match=r"state\.safetensors is damaged"):
+        train(None, tmp_path, resume=True, quiet=True)
+
+
 def test_a_run_begun_with_the_default_config_resumes_by_that_name():
     first = Config.from_dict({"format": 1, "minutes": 2})
     assert first != config_files.load("default")
-    assert config_files.resumed(first, first, "default", {}) == first
+    assert config_files.resumed(first, first, "default", {}, older=True) == first
     with pytest.raises(BhabhiError, match=r"cannot resume with ppo\.games"):
-        config_files.resumed(first, first, {"ppo": {"games": Config().ppo.games}}, {})
+        config_files.resumed(first, first, {"ppo": {"games": Config().ppo.games}}, {}, older=True)
 
 
 def test_a_stable_baselines3_run_resumes(tmp_path):
@@ -106,3 +114,12 @@ def test_a_run_of_format_2_plays_the_same_and_resumes(run, tmp_path):
     before = tally(out)
     train(None, out, resume=True, overrides={"steps": before["moves"] + 1}, quiet=True)
     assert tally(out)["updates"] == before["updates"] + 1
+    used = config_files.load(out / "config.toml")  # it was stored without these two settings
+    assert (used.ppo.weight_decay, used.network.bfloat16) == (0, False)
+
+
+def test_a_new_run_with_an_older_default_cannot_resume_without_it(tmp_path):
+    small = {"steps": 1, "threads": 1, "eval_games": 0}
+    train(small | {"ppo": {"games": 8, "weight_decay": 0}}, tmp_path, quiet=True)
+    with pytest.raises(BhabhiError, match=r"cannot resume with ppo\.weight_decay"):
+        train(small | {"ppo": {"games": 8}}, tmp_path, resume=True, quiet=True)

@@ -32,9 +32,14 @@ def describe(bot: Bot) -> dict[str, Any]:
         )
     refused, network = f"{bot.name} cannot be exported to JavaScript", bot._own_network
     if network is None:
+        others = (
+            "A bot with a memory plays only in Python"
+            if bot._remembers
+            else "`bhabhi serve` runs any bot"
+        )
         raise BhabhiError(
             f"{refused}: only a network can, from a checkpoint, a run's folder or a "
-            "Stable-Baselines3 zip. `bhabhi serve` runs any bot"
+            f"Stable-Baselines3 zip. {others}"
         )
     if network.onnx is not None:
         raise BhabhiError(f"{refused}, and need not be: {_WITH_MODEL}")

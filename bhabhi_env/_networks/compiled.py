@@ -20,23 +20,28 @@ class Program:
     """`graph`, for weights that come as one flat vector. Any number of threads may share it.
 
     `starts` says where each `NAME.weight` and `NAME.bias` begins in that vector. With `rounded`,
-    hidden layers multiply in bfloat16.
+    a layer that reads another's output multiplies in bfloat16, if its sizes allow. `spare` holds
+    memory for what a gradient needs, since fresh pages cost more; programs may share one.
     """
 
-    def __init__(self, graph: Graph, starts: Mapping[str, int], rounded: bool = False) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        starts: Mapping[str, int],
+        rounded: bool = False,
+        spare: list[Array] | None = None,
+    ) -> None:
         steps = graph.steps.copy()
         self.graph, self._paired = graph, []
         for outputs, inputs, start in graph.layers.values() if rounded else ():
-            uses, width = (
-                (steps["kind"] == program.LINEAR) & (steps["layer"] == start),
-                padded(outputs),
-            )
+            width = padded(outputs)
+            uses = (steps["kind"] == program.LINEAR) & (steps["layer"] == start)
             if steps["a_learns"][uses].all() and math.gcd(inputs, width) % linear.PAIRING == 0:
                 steps["rounds"] |= uses
                 turned = start + width * (1 + inputs)
                 self._paired += [(start + width, inputs, width), (turned, width, inputs)]
         self.plan = packing.packed(graph._replace(steps=steps))
-        self._spare: list[Array] = []  # memory for what the gradient needs; fresh pages cost more
+        self._spare = [] if spare is None else spare
         parts, blank = [], -1
         for name, (outputs, inputs, _) in graph.layers.items():
             weight = np.full((padded(outputs), padded(inputs)), blank, np.int32)

@@ -114,7 +114,7 @@ class Recorder:
         """Along axis 1: `out[n, i] = x[n, index[n, i]]`."""
         table, picks = self._dense(x).places, self._dense(index).places
         (count,), learns = picks.shape, self.learns(table)
-        out = self._new((count, *table.shape[1:]), learns, spare=LANES)
+        out = self._new((count, *table.shape[1:]), learns, spare=LANES)  # the last row spills over
         self._steps.append(
             {"kind": GATHER, "count": count, "out": out.places.flat[0], "a": table.flat[0]}
             | {"a_learns": learns, "b": picks[0], "width": table[0].size, "depth": len(table)}

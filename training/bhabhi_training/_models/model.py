@@ -75,7 +75,7 @@ class Model:
         if device.type == "cpu" and (settings.compile or factory is None):
             self._recorded = self._compiled(sample, expected)
             if settings.bfloat16 and compiled.ROUNDING_PAYS:
-                self._recorded = Recorded(self._caller, sample, rounded=True)
+                self._recorded.compile(rounded=True)
 
     def encode(self, turns: Turns) -> dict[str, Array]:
         """The module's inputs by name, `masks` among them.

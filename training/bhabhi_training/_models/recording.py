@@ -90,7 +90,7 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
 class Recorded:
     """A module's forward pass as kernels. Python's part in it is frozen as it ran that once."""
 
-    def __init__(self, caller: Caller, sample: Mapping[str, Array], rounded: bool = False) -> None:
+    def __init__(self, caller: Caller, sample: Mapping[str, Array]) -> None:
         """Raises whatever the module raises when it meets a symbol that it cannot use."""
         module = caller.module
         self._keys = [key for key in sample if key != MASKS]
@@ -98,7 +98,7 @@ class Recorded:
         named = dict(module.named_parameters())
         self._parameters = list(named.values())
         self._sizes = [parameter.numel() for parameter in self._parameters]
-        starts = dict(zip(named, np.cumsum([0, *self._sizes]).tolist(), strict=False))
+        self._starts = dict(zip(named, np.cumsum([0, *self._sizes]).tolist(), strict=False))
         if caller.history:
             raise NotImplementedError("the history, whose length changes")
 
@@ -110,9 +110,13 @@ class Recorded:
         }
         # The mask is no input here: the trainer applies it.
         found = module(**given, masks=None) if caller.encodes else module(given[OBSERVATIONS], None)
+        self._graphs = [recorder.graph(results) for results in (found[:2], found)]
+        self.compile(rounded=False)
+
+    def compile(self, rounded: bool) -> None:
+        spare: list[Array] = []
         self._programs = [
-            compiled.Program(recorder.graph(results), starts, rounded)
-            for results in (found[:2], found)
+            compiled.Program(each, self._starts, rounded, spare) for each in self._graphs
         ]
 
     def frozen(self) -> Callable[[Mapping[str, Array]], list[Array]]:

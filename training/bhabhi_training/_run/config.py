@@ -189,6 +189,11 @@ class Config:
                 values[section] = {name: default, **values[section]}
         return cls(**_checked_values(cls, values, ""))
 
+    @classmethod
+    def _stored(cls, data: Mapping[str, Any]) -> "Config":
+        """From what `to_dict` gave. A setting that it lacks did not exist yet, so it is off."""
+        return cls.from_dict({**data, "format": 1})
+
     def to_dict(self) -> dict[str, Any]:
         """Every value, defaults included."""
         return {"format": FORMAT} | dataclasses.asdict(self)

@@ -79,17 +79,21 @@ def differences(old: Config, new: Config) -> dict[str, Any]:
 
 
 def resumed(
-    used: Config, first_given: Config, source: ConfigLike | None, overrides: Mapping[str, Any]
+    used: Config,
+    first_given: Config,
+    source: ConfigLike | None,
+    overrides: Mapping[str, Any],
+    older: bool = False,
 ) -> Config:
     """The config with which a run goes on, or an error that names a contradiction.
 
     The run's own overrides need not be repeated: of `source`, only what differs from the config
-    that the run was first given counts.
+    that the run was first given counts. An `older` run began under format 1's defaults.
     """
     given = None if source is None else load(source)
     edits = {} if given is None else differences(first_given, given)
     usual, first = flattened(Config().to_dict()), flattened(first_given.to_dict())
-    for key, earlier in FORMAT_1_DEFAULTS.items():
+    for key, earlier in FORMAT_1_DEFAULTS.items() if older else ():
         if first[key] == earlier and edits.get(key) == usual[key] and key not in _stated(source):
             del edits[key]  # the default has changed since, and not the config
     if given is not None and given.steps:

@@ -56,8 +56,8 @@ class RunFolder:
                     f"{self.path} already holds a run: go on with --resume, or choose another --out"
                 )
             tensors, notes = checkpoint.load(state)
-            if "run" not in notes:
-                raise BhabhiError(f"{state} is not the state of a run")
+            if not notes.keys() >= {"run", "config", "first_given"}:
+                raise BhabhiError(f"{state} is damaged, or is not the state of a run")
             return tensors, notes
         own = {self.path / _LOCK_FILE, *self.path.glob(_PARTIAL_FILES)}
         if set(self.path.iterdir()) - own:

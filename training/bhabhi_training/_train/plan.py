@@ -31,10 +31,12 @@ def plan(
     saved, file_format = folder.saved(resume), checkpoint.FORMAT
     if saved:
         tensors, notes = saved
-        before, first = Config.from_dict(notes["config"]), Config.from_dict(notes["first_given"])
+        before, first = Config._stored(notes["config"]), Config._stored(notes["first_given"])
         if network is not None and not before.network.factory:
             raise BhabhiError(f"{folder.path} trains a network of this project: leave out network=")
-        config, tally = config_files.resumed(before, first, source, overrides), notes["run"]
+        tally = {"first_format": 1} | notes["run"]
+        older = tally["first_format"] == 1
+        config = config_files.resumed(before, first, source, overrides, older)
         file_format = notes["format"]
         vouched = dict(overrides) | (
             {} if network is None else {"network.factory": config.network.factory}

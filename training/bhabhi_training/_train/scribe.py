@@ -8,7 +8,7 @@ from typing import Any
 
 from bhabhi_env._for_training import Array
 from bhabhi_training._learn.learner import Learner
-from bhabhi_training._run.config import Config
+from bhabhi_training._run.config import FORMAT, Config
 from bhabhi_training._run.console import Progress
 from bhabhi_training._run.curves import Curves
 from bhabhi_training._run.folder import RunFolder
@@ -25,6 +25,7 @@ class Tally:
     curve: list[dict[str, Any]] = field(default_factory=list)  # loss rates along the way
     events: dict[str, int] = field(default_factory=dict)  # the size of each TensorBoard file
     launches: list[dict[str, Any]] = field(default_factory=list)
+    first_format: int = FORMAT  # of configs, in the release that began the run
 
 
 @dataclass
