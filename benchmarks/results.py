@@ -4,7 +4,7 @@ python benchmarks/results.py            what is missing, or was measured on anot
 python benchmarks/results.py tables     these sections, again
 
 Figures are kept in docs/results.json, each with the machine and the commit that gave it, and the
-runs that they need in runs/results/. From nothing it takes about two hours on two idle cores.
+runs that they need in runs/results/. From nothing it takes about three hours on two idle cores.
 """
 
 import argparse
@@ -25,9 +25,13 @@ WITHOUT_CHAMPION = {
     "history": trained.history,
     "control": trained.control,
     "ideas": ideas.measure,
+    "yardsticks": strength.yardsticks,
+    "hard_cases_v0": lambda: strength.hard_cases("champion-v0"),
 } | printed.measurers(printed.WITHOUT_CHAMPION)
 WITH_CHAMPION = {
     "opponents": strength.opponents,
+    "hard_cases": strength.hard_cases,
+    "succession": strength.succession,
     "tables": strength.tables,
     "reading": strength.reading,
     "style": style.measure,
@@ -60,10 +64,12 @@ def main():
         section = {"champion": subject(name), **machine.describe(), "figures": SECTIONS[name]()}
         merged = stored() | {name: section}  # read late: sections may run side by side
         FIGURES.write_text(json.dumps(merged, indent=1, sort_keys=False) + "\n", encoding="utf-8")
-    if missing := stale(stored()):
+    figures, first = stored(), trained.champion_id("champion-v0")
+    # A section that was measured on the first champion may stand, and the page says so.
+    if missing := [n for n in stale(figures) if figures.get(n, {}).get("champion") != first]:
         print(f"The page still needs: {', '.join(missing)}")
         return
-    page.write(DOCS, stored(), checkpoint.load(checkpoint.champion_path())[1])
+    page.write(DOCS, figures, checkpoint.load(checkpoint.champion_path())[1])
     print(f"Wrote {DOCS / 'results.md'}")
 
 

@@ -14,7 +14,7 @@ from bhabhi_env import evaluate
 from bhabhi_env._networks import checkpoint
 
 GAMES = 20_000
-PANEL = ("random", "tips", "counter", "champion")  # real tables hold weak players and strong
+PANEL = ("random", "tips", "counter", "champion-v0")  # real tables hold weak players and strong
 SEED = 2**41  # deals for this choice alone, so that no reported figure is measured on them
 
 

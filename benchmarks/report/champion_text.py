@@ -8,19 +8,54 @@ from report.rates import worded
 
 
 def _opponents(figures):
-    found = figures["opponents"]
+    found, others = figures["opponents"], figures["yardsticks"]
     notes = dict.fromkeys(HELD_OUT_STYLES, ", kept out of training") | {
         "taker": ", with `take_hand`"
     }
     rows = [
-        (f"`{name}`{notes.get(name, '')}", worded(result), worded(found["counter"][name]))
-        for name, result in found["champion"].items()
+        (
+            f"`{name}`{notes.get(name, '')}",
+            worded(result),
+            *(worded(o[name]) for o in others.values()),
+        )
+        for name, result in found.items()
     ]
-    return f"""## The champion against each opponent
+    rows += [
+        (name, worded(result), worded(figures["hard_cases_v0"][name]), "")
+        for name, result in figures["hard_cases"].items()
+    ]
+    head = ["copies of", *(f"`{name}` loses" for name in ("champion", *others))]
+    return f"""## The champions against each opponent
 
-On {figures.origin("opponents")}.
+`champion` is `champion-v1`. [The cards](../checkpoints/README.md) say how each was trained. A bare
+snapshot has only the counts and the trick. On
+{figures.origin("opponents", "hard_cases", "hard_cases_v0", "yardsticks")}.
 
-{table(["three copies of", "`champion` loses", "`counter` loses"], rows)}"""
+{table(head, rows)}"""
+
+
+def _succession(figures):
+    found = figures["succession"]
+    rows = [
+        (
+            size,
+            f"{ranked['chance']:.1%}",
+            *(worded(c[size]) for c in found.values()),
+            _place(ranked),
+        )
+        for size, ranked in found["bhaabi"].items()
+    ]
+    return f"""## The champion against the first one
+
+One seat of `champion` among copies of `champion-v0`, which it never met in training
+({figures.origin("succession")}). `bhaabi` pays by place, so there a bot plays for a good place,
+not only to avoid the last. Chance is the middle place.
+
+{table(["players", "chance", *found, "mean place in bhaabi"], rows)}"""
+
+
+def _place(result):
+    return "{:.2f} ({:.2f}-{:.2f})".format(result["mean_place"], *result["place_interval"])
 
 
 def _tables(figures):
@@ -30,7 +65,7 @@ def _tables(figures):
             size,
             f"{ranked['chance']:.1%}",
             *(worded(column[size]) if size in column else "" for column in found.values()),
-            "{:.2f} ({:.2f}-{:.2f})".format(ranked["mean_place"], *ranked["place_interval"]),
+            _place(ranked),
         )
         for size, ranked in found["bhaabi"].items()
     ]
@@ -39,8 +74,6 @@ def _tables(figures):
     return f"""## At each table
 
 `champion` against `counter` ({figures.origin("tables")}). Tables of 10 and 12 use two decks.
-`bhaabi` pays by place, so there the champion plays for a good place, not only to avoid the last.
-Chance is the middle place.
 
 {table(["players", "chance", *found, "mean place in bhaabi"], rows)}
 
@@ -77,7 +110,7 @@ budget, a second core or a faster trainer may find more. Both are from
 
 
 def _learning(figures):
-    ideas, whole = figures["ideas"], figures["opponents"]["champion"]
+    ideas, whole = figures["ideas"], figures["opponents"]
     columns = list(next(iter(ideas["rows"].values())))
     rows = [(idea, *map(worded, row.values())) for idea, row in ideas["rows"].items()]
     reading = [
@@ -87,11 +120,11 @@ def _learning(figures):
 
 ![The champion's loss rate against the moves that it has learned from](images/learning-curve.png)
 
-Each point is 2,000 games on deals of the trainer's own. Dotted lines part the stages.
+Each point is 3,000 games on deals of the trainer's own.
 
 ### What each idea is worth
 
-Each row is one short run of the champion's first stage: {ideas["moves"]:,} moves, with a network of
+Each row is a short run of `champion-v0`'s first stage: {ideas["moves"]:,} moves, with a network of
 width 64 ({figures.origin("ideas")}). The intervals cover the deals only. The first two rows show
 how much a seed changes, so read smaller differences as noise.
 
@@ -150,4 +183,4 @@ def plot(path, notes):
     figure.savefig(path, dpi=110, metadata={"Software": None})
 
 
-SECTIONS = (_opponents, _tables, _search, _exploit, _learning, _style)
+SECTIONS = (_opponents, _succession, _tables, _search, _exploit, _learning, _style)

@@ -1,4 +1,4 @@
-"""What each idea is worth: short runs of the champion's recipe that each leave one out."""
+"""What each idea is worth: short runs of the first champion's recipe that each leave one out."""
 
 from release.versions import RUNS
 

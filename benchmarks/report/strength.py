@@ -4,18 +4,36 @@ from bhabhi_env import Rules
 from bhabhi_env._bots.scripted import SCRIPTS
 from bhabhi_env._game.rules import PRESETS
 from bhabhi_env._kernels.state import NO_HISTORY
-from report.rates import Forgetful, rate
+from report.rates import BARE, Forgetful, rate
 
 SIZES = (2, 3, 4, 5, 6, 7, 8, 10, 12)
 
 
-def opponents():
-    def rules(name):
-        return Rules(take_hand=name == "taker")
+def opponents(bot="champion"):
+    return {name: rate(bot, name, Rules(take_hand=name == "taker")) for name in SCRIPTS}
 
+
+def hard_cases(bot="champion"):
     return {
-        "champion": {name: rate("champion", name, rules(name)) for name in SCRIPTS},
-        "counter": {name: rate("counter", name, rules(name)) for name in SCRIPTS},
+        "`counter`, under `bhaabi` with 3 players": rate(
+            bot, rules=Rules.preset("bhaabi", players=3)
+        ),
+        "`counter`, from bare snapshots": rate(Forgetful(bot, BARE)),
+    }
+
+
+def yardsticks():
+    return {bot: opponents(bot) for bot in ("champion-v0", "counter")}
+
+
+def succession():
+    """The champion against the first one."""
+    return {
+        preset: {
+            size: rate("champion", "champion-v0", Rules.preset(preset, players=size))
+            for size in range(3, 9)
+        }
+        for preset in PRESETS
     }
 
 

@@ -15,8 +15,8 @@ from report.rates import GAMES, rate
 HISTORY = "examples.history_network:HistoryNet"
 
 
-def champion_id():
-    tensors, _ = checkpoint.load(checkpoint.champion_path())
+def champion_id(name="champion"):
+    tensors, _ = checkpoint.load(checkpoint.champion_path(name))
     data = b"".join(tensors[name].tobytes() for name in sorted(tensors))
     return hashlib.sha256(data).hexdigest()[:12]
 

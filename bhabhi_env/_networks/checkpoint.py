@@ -29,7 +29,7 @@ FORMAT = 2
 MODEL_FILE = "model.safetensors"  # the network in a run's folder
 SB3_MODEL_FILE = "model.zip"  # the same, from Stable-Baselines3
 # Each name's file. The first release's keeps the name that it had there.
-CHAMPIONS = {"champion": "champion", "champion-v0": "champion"}
+CHAMPIONS = {"champion": "champion-v1", "champion-v0": "champion", "champion-v1": "champion-v1"}
 
 
 def champion_path(name: str = "champion") -> Path:
@@ -78,7 +78,7 @@ def load_model(path: Path) -> tuple[dict[str, Array], dict[str, Any]]:
     tensors, notes = load(path)
     if "architecture" not in notes:  # the first release had one, and left its size to the tensors
         if "suit.bias" not in tensors:
-            raise BhabhiError(f"{path} holds no network; in a run's folder that is {MODEL_FILE}")
+            raise BhabhiError(f"{path} holds no network; for a run, give its folder")
         blocks = sum(name.startswith("up") and name.endswith(".bias") for name in tensors)
         notes |= described(Blueprint(FIRST, tensors["suit.bias"].size, blocks))
     if not isinstance(notes["architecture"], dict):
