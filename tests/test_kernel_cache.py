@@ -133,6 +133,7 @@ def test_on_a_full_disk_it_runs_and_says_so_once(tmp_path, kernels):
     assert not list((kernels / "__pycache__").iterdir())
 
 
+@pytest.mark.slow
 def test_a_read_only_install_is_tried_once_and_its_kernels_are_used(tmp_path, kernels):
     assert run(tmp_path) == ("2", NOTICE)
     assert run(tmp_path, before=REFUSING) == ("2", "")
@@ -140,6 +141,7 @@ def test_a_read_only_install_is_tried_once_and_its_kernels_are_used(tmp_path, ke
     assert len(list(tmp_path.glob("home/bhabhi/*.nbc"))) == 1
 
 
+@pytest.mark.slow
 def test_paths_fit_windows_and_bounds_checks_get_code_of_their_own(tmp_path, kernels):
     watch = (
         "import sys; opened = []\n"
