@@ -299,8 +299,8 @@ def test_the_weights_of_a_users_module_play_once_it_is_named(batch):
 def test_our_own_weights_play_from_the_path_that_is_advised(batch):
     run = DATA / "format2" / "ours"
     assert "give the path alone" in refusal(load_bot, f"own_code:Net@{run}")
-    advised = refusal(load_bot, run / "state.safetensors").split()[-1]
-    assert moves(run / advised, batch) == moves(run, batch)
+    assert "give its folder" in refusal(load_bot, run / "state.safetensors")
+    assert moves(run, batch) == moves(run / "model.safetensors", batch)
 
 
 def test_a_searching_bot_exports_as_advised(tmp_path):

@@ -81,9 +81,14 @@ def test_sb3s_own_evaluation_runs_without_warnings():
     assert set(rewards) <= {-1, 1 / 3}
 
 
-def test_the_policy_is_the_trainers_network():
-    champion, batch = load_bot("champion"), positions()
-    size = {"width": champion.network.width, "blocks": champion.network.blocks}
+@pytest.mark.parametrize(
+    ("name", "kind"), [("champion-v0", {}), ("champion-v1", {"architecture": "streams"})]
+)
+def test_the_policy_is_the_trainers_network(name, kind):
+    champion, batch = load_bot(name), positions()
+    size = {"width": champion.network.width, "blocks": champion.network.blocks, **kind}
+    with pytest.raises(BhabhiError, match="give the architecture, width and blocks"):
+        sb3.Extractor(sb3.VecEnv(1).observation_space).load_network(champion.network.weights)
     policy = MaskablePPO(sb3.Policy, sb3.VecEnv(1), policy_kwargs=size, device="cpu").policy
     policy.features_extractor.load_network(champion.network.weights)
     logits, values = champion.predict(batch.observations, batch.masks)

@@ -27,7 +27,6 @@ _MOST_THREADS = 4  # Python's share of the work leaves little to gain from more
 _FIXED = {
     "reward": "",
     "network.factory": "",
-    "network.architecture": "suits",
     "ppo.belief_weight": 0,
     "ppo.optimiser": "adam",
     "ppo.skip_below": 0,
@@ -72,7 +71,11 @@ class Sb3Learner(Learner):
             clip_range=ppo.clip,
             vf_coef=ppo.value_weight,
             max_grad_norm=ppo.max_grad_norm or math.inf,
-            policy_kwargs={"width": config.network.width, "blocks": config.network.blocks},
+            policy_kwargs={
+                "width": config.network.width,
+                "blocks": config.network.blocks,
+                "architecture": config.network.architecture,
+            },
             seed=int(np.random.default_rng(config.seed).integers(2**32)),
             device=cluster.device,
         )

@@ -23,7 +23,7 @@ from stable_baselines3.dqn.policies import QNetwork
 from torch import Tensor, nn
 
 from bhabhi_env import BhabhiError, observation
-from bhabhi_env._for_training import MOVES, checkpoint, interface, solo
+from bhabhi_env._for_training import MOVES, blueprint, checkpoint, interface, solo
 from bhabhi_training.sb3._network import (
     ACTOR_CRITICS,
     OTHER_SPACES,
@@ -189,7 +189,17 @@ def _extractor(weights: dict[str, Tensor], part: str, ours: bool) -> Extractor |
     if not ours:
         return FlattenExtractor(solo.observation_space())
     blocks = len(_sizes(weights, rf"{part}\.layers\.up\d+"))
-    return Extractor(solo.observation_space(), len(weights[f"{part}.layers.suit.bias"]), blocks)
+    width = len(weights[f"{part}.layers.suit.bias"])
+    fitting = (
+        name
+        for name in blueprint.ARCHITECTURES
+        if all(
+            f"{part}.layers.{layer}.bias" in weights
+            for layer in blueprint.Blueprint(name, width, blocks).graph().layers
+        )
+    )
+    # With no blocks, one architecture's layers may be among a later one's.
+    return Extractor(solo.observation_space(), width, blocks, [blueprint.FIRST, *fitting][-1])
 
 
 def _sizes(weights: dict[str, Tensor], layer: str) -> list[int]:

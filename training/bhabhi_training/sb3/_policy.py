@@ -11,7 +11,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from bhabhi_env import BhabhiError, observation
-from bhabhi_env._for_training import MOVES, blueprint, inputs, whole_number
+from bhabhi_env._for_training import MOVES, blueprint, inputs, unknown, whole_number
 from bhabhi_training._models.own import TorchOps
 
 
@@ -25,9 +25,16 @@ class Extractor(BaseFeaturesExtractor):
         observation_space: The environment's, which Stable-Baselines3 passes.
         width: The size of each suit's vector.
         blocks: The number of times that the suits are mixed and refined.
+        architecture: `suits` or `streams`.
     """
 
-    def __init__(self, observation_space: spaces.Space[Any], width: int = 64, blocks: int = 2):
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        width: int = 64,
+        blocks: int = 2,
+        architecture: str = blueprint.FIRST,
+    ):
         if observation_space.shape != (observation.SIZE,) or observation_space.dtype != np.int8:
             raise BhabhiError(
                 f"Extractor reads the int8 observation of {observation.SIZE} values as the "
@@ -35,7 +42,9 @@ class Extractor(BaseFeaturesExtractor):
             )
         super().__init__(observation_space, MOVES + 1)
         width, blocks = whole_number("width", width, 1), whole_number("blocks", blocks, 0)
-        self._blueprint = blueprint.Blueprint(blueprint.FIRST, width, blocks)
+        if architecture not in blueprint.ARCHITECTURES:
+            raise BhabhiError(unknown("architecture", architecture, blueprint.ARCHITECTURES))
+        self._blueprint = blueprint.Blueprint(architecture, width, blocks)
         layers = self._blueprint.graph().layers
         self.layers = nn.ModuleDict({name: nn.Linear(n, m) for name, (m, n, _) in layers.items()})
         rng = np.random.default_rng(int(torch.randint(1 << 62, ())))  # SB3 seeds torch
@@ -43,7 +52,14 @@ class Extractor(BaseFeaturesExtractor):
 
     def load_network(self, weights: Any) -> None:
         """Take the `weights` of a network from the trainer, as in `bot.network.weights`."""
-        self.layers.load_state_dict({k: torch.tensor(weights[k]) for k in self.layers.state_dict()})
+        own, plan = self.layers.state_dict(), self._blueprint
+        if any(np.shape(weights.get(key)) != tensor.shape for key, tensor in own.items()):
+            raise BhabhiError(
+                f"these weights do not fit a {plan.name} network of width {plan.width} with "
+                f"{plan.blocks} blocks: give the architecture, width and blocks of theirs. "
+                "champion-v0 is suits, and later champions are streams"
+            )
+        self.layers.load_state_dict({key: torch.tensor(weights[key]) for key in own})
 
     def forward(self, observations: Tensor) -> Tensor:
         logits, values = self._blueprint.forward(TorchOps(self.layers), _features(observations))
@@ -57,7 +73,8 @@ class Policy(MaskableActorCriticPolicy):
     """A `MaskablePPO` policy whose logits and value are the `Extractor`'s own.
 
     The stock head gives each card weights of its own, which undoes much of the sharing. Here it is
-    fixed as the identity. `policy_kwargs` may hold the network's `width` and `blocks`.
+    fixed as the identity. `policy_kwargs` may hold the network's `width`, `blocks` and
+    `architecture`.
 
     Args:
         observation_space: The environment's, which Stable-Baselines3 passes.
@@ -65,6 +82,7 @@ class Policy(MaskableActorCriticPolicy):
         lr_schedule: Likewise.
         width: As for `Extractor`.
         blocks: As for `Extractor`.
+        architecture: As for `Extractor`.
         **kwargs: Any other argument of `MaskableActorCriticPolicy`.
     """
 
@@ -75,13 +93,14 @@ class Policy(MaskableActorCriticPolicy):
         lr_schedule: Schedule,
         width: int = 64,
         blocks: int = 2,
+        architecture: str = blueprint.FIRST,
         **kwargs: Any,
     ) -> None:
         fixed: dict[str, Any] = {"net_arch": [], "features_extractor_class": Extractor}
         for key, value in fixed.items():
             if kwargs.get(key, value) != value:
                 raise BhabhiError(f"Policy sets {key} itself: for another, use 'MlpPolicy'")
-        size = {"width": width, "blocks": blocks}
+        size = {"width": width, "blocks": blocks, "architecture": architecture}
         usual: dict[str, Any] = {"ortho_init": False, "features_extractor_kwargs": size}
         super().__init__(observation_space, action_space, lr_schedule, **usual | kwargs | fixed)
         for head, rows in ((self.action_net, slice(MOVES)), (self.value_net, slice(MOVES, None))):
