@@ -1,6 +1,6 @@
 """Ships a run's network as a champion, in float16, if it plays better than the present one.
 
-python scripts/ship.py runs/mine champion-v1 [--force]
+python scripts/ship.py runs/mine champion-v1 [--blend 0.5] [--force]
 """
 
 import argparse
@@ -10,15 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from bhabhi_env import evaluate
+from bhabhi_env import Bot, evaluate
+from bhabhi_env._bots.policy import NetworkBot
 from bhabhi_env._networks import checkpoint
+from bhabhi_env._networks.own import OwnNetwork
 
 GAMES = 20_000
 PANEL = ("random", "tips", "counter", "champion-v0")  # real tables hold weak players and strong
 SEED = 2**41  # deals for this choice alone, so that no reported figure is measured on them
 
 
-def is_better(run: Path) -> bool:
+def is_better(run: Bot) -> bool:
     """Whether it loses less than the champion, by the geometric mean over the panel."""
     ratio = 1.0
     for opponent in PANEL:
@@ -28,13 +30,17 @@ def is_better(run: Path) -> bool:
     return ratio < 1
 
 
+def started_from(notes: dict[str, Any]) -> tuple[OwnNetwork, dict[str, Any]]:
+    init = notes["config"]["init"]
+    path = checkpoint.champion_path(init) if init in checkpoint.CHAMPIONS else Path(init)
+    return checkpoint.load_network(path)
+
+
 def stages_before(notes: dict[str, Any]) -> list[dict[str, Any]]:
     """The training of each network that this one was started from, the first one first."""
-    init = notes["config"]["init"]
-    if not init:
+    if not notes["config"]["init"]:
         return []
-    path = checkpoint.champion_path(init) if init in checkpoint.CHAMPIONS else Path(init)
-    earlier = checkpoint.load_network(path)[1]
+    earlier = started_from(notes)[1]
     return [*(earlier.get("earlier_training") or stages_before(earlier)), earlier["training"]]
 
 
@@ -42,13 +48,22 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Ship a run's network as the champion.")
     parser.add_argument("run", type=Path)
     parser.add_argument("name", help="such as champion-v1")
+    parser.add_argument(
+        "--blend", type=float, default=0, help="the share to keep of the weights that it began with"
+    )
     parser.add_argument("--force", action="store_true", help="skip the comparison")
     args = parser.parse_args()
     path = checkpoint.champion_path(args.name)
     if path == checkpoint.champion_path("champion-v0"):
         sys.exit(f"{path} is released, and never changes: give a new name.")
     network, notes = checkpoint.load_network(args.run)
-    if not args.force and not is_better(args.run):
+    if args.blend:
+        if not (0 < args.blend < 1 and notes["config"]["init"]):
+            sys.exit("--blend takes a share between 0 and 1, for a run that has an init.")
+        first, notes["blend"] = started_from(notes)[0].weights, args.blend
+        blended = {key: x + args.blend * (first[key] - x) for key, x in network.weights.items()}
+        network = OwnNetwork(network.blueprint, blended)
+    if not args.force and not is_better(NetworkBot(network, args.name)):
         sys.exit("It is no better, so the champion stays.")
     notes["earlier_training"] = stages_before(notes)
     weights = {name: tensor.astype(np.float16) for name, tensor in network.weights.items()}
