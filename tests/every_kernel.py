@@ -6,6 +6,7 @@ Run it after changing a kernel: python tests/every_kernel.py. It names each kern
 import checked_kernels  # isort: skip
 
 import contextlib
+import itertools
 import random
 import sys
 import tempfile
@@ -16,6 +17,7 @@ import numba
 import numpy as np
 
 from bhabhi_env import Batch, BhabhiError, Game, Rules, bhabhi_v0, evaluate, load_bot, observation
+from bhabhi_env._base.options import OPTIONS
 from bhabhi_env._bots.policy import NetworkBot
 from bhabhi_env._bots.scripted import SCRIPTS
 from bhabhi_env._kernels import bits, lanes, many
@@ -48,6 +50,15 @@ def games_and_samples(rng):
             with contextlib.suppress(BhabhiError):  # weights may not fit, or it may have no record
                 Game.sample(view, 0, rng.choice([None, weights])).record()
         assert Game.replay(game.record()).rewards == game.rewards
+
+
+def secret_openers(rng):
+    """With weights, under `hide_ace`, where the cards left over go with the ace."""
+    for deal, players, decks in itertools.product(OPTIONS["deal"].values, (3, 5, 12), (1, 2)):
+        game = Game(Rules(players, decks=decks, deal=deal, hide_ace=True), rng.getrandbits(32))
+        weights = np.random.default_rng(0).random((52, players))
+        for seat in range(3):
+            assert Game.sample(game.view(seat), 0, weights).view(seat) == game.view(seat)
 
 
 def batches(rng):
@@ -169,7 +180,10 @@ def overruns_are_caught():
     assert caught(program, packed, features)
 
 
-PARTS = games_and_samples, batches, environments, requests, networks, searches, training
+PARTS = (
+    *(games_and_samples, secret_openers, batches, environments),
+    *(requests, networks, searches, training),
+)
 
 if __name__ == "__main__":
     for part in PARTS:
