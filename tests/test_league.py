@@ -144,3 +144,23 @@ def test_a_callers_own_choice_is_checked():
         league_of().play(4, dice(), choose=lambda logits, masks: np.full(len(masks), 52))
     with pytest.raises(BhabhiError, match="actions must be integers"):
         league_of().play(4, dice(), choose=lambda logits, masks: logits.max(axis=1))
+
+
+@pytest.mark.parametrize("name", ["following", "done", "rewards"])
+def test_a_rollouts_arrays_are_checked_before_the_kernel_reads_them(name):
+    rollout = league_of().play(4, dice(), 8)
+    whole = getattr(rollout, name)
+    setattr(rollout, name, whole[:3])
+    with pytest.raises(BhabhiError, match=rf"expected {name} of shape \(32,\)"):
+        rollout.advantages(1, 1)
+    setattr(rollout, name, whole)
+    rollout.following[0] = 32
+    with pytest.raises(BhabhiError, match="must be a row of the rollout"):
+        rollout.advantages(1, 1)
+
+
+def test_a_second_rollout_cannot_begin_while_one_is_under_way():
+    league = league_of()
+    with pytest.raises(BhabhiError, match="one rollout at a time"):
+        league.play(4, dice(), 8, choose=lambda *_: league.play(4, dice(), 8))
+    assert len(league.play(4, dice(), 8)) == 32

@@ -1,5 +1,6 @@
 """Who the learner plays and at which tables, and the playing itself."""
 
+import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -47,6 +48,7 @@ class League:
             )
         self._pool: list[tuple[Mapping[str, Array], Bot]] = []
         self._floor: Floor | None = None
+        self._playing = threading.Lock()
         self._saved_games: Mapping[str, Array] = {}
         self._columns, self._inputs = Store(), Store(model._reads_history)
 
@@ -68,6 +70,14 @@ class League:
             choose: From logits `(n, 53)`, very low for illegal moves, and masks to `n` legal
                 moves. By default they are drawn from the policy.
         """
+        if not self._playing.acquire(blocking=False):  # kernels write to one set of games
+            raise BhabhiError("the league plays one rollout at a time, and one is under way")
+        try:
+            return self._play(games, rng, horizon, choose)
+        finally:
+            self._playing.release()
+
+    def _play(self, games: int, rng: np.random.Generator, horizon: int, choose: Any) -> Rollout:
         floor, player, quota = self._floor_of(games), self._model.player(), games * horizon
         floor.begin(self._lineups(floor, max(quota // _SHORT_GAME, games), rng), quota or None)
         while (turns := floor.turns()) is not None:

@@ -103,11 +103,18 @@ class Rollout:
             values: One for each decision, in place of the network's own.
         """
         given = np.ascontiguousarray(self.values if values is None else values, np.float32)
-        if given.shape != (len(self),):
-            raise BhabhiError(f"expected values of shape ({len(self)},), not {given.shape}")
+        # All are open to the learner, and the kernel trusts their lengths and where they lead.
+        following, done = np.array(self.following, np.int64), np.array(self.done, np.bool_)
+        rewards = np.array(self.rewards)
+        read = {"values": given, "following": following, "done": done, "rewards": rewards}
+        for name, array in read.items():
+            if array.shape != (len(self),):
+                raise BhabhiError(f"expected {name} of shape ({len(self)},), not {array.shape}")
+        if (following >= len(self)).any():
+            raise BhabhiError("each of rollout.following must be a row of the rollout, or -1")
         found = np.empty(len(self), np.float32)
         experience.estimate_advantages(
-            self.following, self.done, self.rewards, given, float(gamma), float(gae_lambda), found
+            following, done, rewards, given, float(gamma), float(gae_lambda), found
         )
         return found
 
