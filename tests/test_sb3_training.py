@@ -41,7 +41,8 @@ def test_a_restored_learner_repeats_the_run():
     league = {"scripts": 0.3, "snapshots": 0.5, "snapshot_every": 1, "pool": 2}
     league |= {"rivals": 0.1, "rival_bots": ["tips"]}
     settings = {"trainer": "sb3", "ppo": {"games": 4, "minibatch": 47}, "league": league}
-    config = Config.from_dict(settings | {"network": {"width": 8, "blocks": 1}})
+    # Outside `train`, nothing would take back further threads, and later tests would crawl.
+    config = Config.from_dict(settings | {"threads": 1, "network": {"width": 8, "blocks": 1}})
     cluster = Cluster(Ranks(), Team(), torch.device("cpu"))
 
     def learner():

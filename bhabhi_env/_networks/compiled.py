@@ -83,7 +83,10 @@ class Program:
         """The results, and a function from their gradients and the weights' number to theirs."""
         plan, given = self.plan, self._checked(packed, inputs)
         out, needed = np.empty((len(given), self.outputs), np.float32), len(given) * plan.kept_row
-        kept = self._spare.pop() if self._spare else _aligned(0)
+        try:
+            kept = self._spare.pop()
+        except IndexError:
+            kept = _aligned(0)
         if len(kept) < needed + LANES:
             kept = _aligned(needed + needed // 4 + LANES)
         rows = kept[:needed].reshape(len(given), plan.kept_row)
