@@ -41,6 +41,13 @@ def compare(name, bot, module, views, requests):
     done = subprocess.run(command, input=lines, capture_output=True, text=True, check=True)
     replies = [json.loads(line) for line in done.stdout.splitlines()]
     observations, masks = (np.stack(parts) for parts in zip(*map(encode, views), strict=True))
+    parsed = [read(request) for request in requests]
+    exact = sum(
+        np.array_equal(encode(view_of(request))[0], observation)
+        for request, observation in zip(parsed, observations, strict=True)
+    )
+    # No reply takes a hand where a history's unknown deal may leave only two seats.
+    masks[[request.may_be_duel for request in parsed], cards.TAKE] = 0
     expected = softmax(bot.predict(observations, masks)[0])
     found = np.zeros_like(expected)
     for row, reply in zip(found, replies, strict=True):
@@ -48,10 +55,6 @@ def compare(name, bot, module, views, requests):
             row[cards.parse(candidate["card"])] = candidate["probability"]
     moves = np.array([cards.parse(reply["card"]) for reply in replies])
     gap, cost = np.abs(found - expected).max(), expected.max(1) - expected[range(len(moves)), moves]
-    exact = sum(
-        np.array_equal(encode(view_of(read(request)))[0], observation)
-        for request, observation in zip(requests, observations, strict=True)
-    )
     times = [reply["milliseconds"] for reply in replies]
     start = time.perf_counter()
     for request in requests[:500]:
