@@ -104,7 +104,9 @@ def test_a_run_starts_from_a_checkpoint_and_takes_its_size(tmp_path):
     frozen = {"init": "champion", "rules": "bhaabi", "ppo.learning_rate": 0, "steps": 100}
     folder = train(TINY, tmp_path / "run", overrides=frozen, quiet=True)
     champion = load_bot("champion").network.weights
-    assert weights(folder) == {name: tensor.tobytes() for name, tensor in champion.items()}
+    found = load_bot(folder).network.weights
+    assert found.keys() == champion.keys()
+    assert all(np.array_equal(found[name], champion[name]) for name in found)  # -0 may become 0
 
 
 def test_the_command_reports_every_script(tmp_path, monkeypatch, capsys):
