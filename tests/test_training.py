@@ -18,7 +18,7 @@ from bhabhi_env._networks import checkpoint
 from bhabhi_training import Config, Optimiser, train
 from bhabhi_training._algorithms.ppo import PPO, thinned
 from bhabhi_training._run import config_files
-from runs import TINY, curve, tally, weights
+from runs import TINY, curve, tally
 
 
 def positions(rules, size=64, moves=30):

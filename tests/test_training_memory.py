@@ -3,6 +3,7 @@
 import re
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -146,7 +147,8 @@ def test_a_users_network_that_runs_out_gives_no_torch_error(threads, tmp_path):
     ],
     ids=str,
 )
-def test_the_estimate_is_near_what_a_run_takes(given, tmp_path):
+def test_the_estimate_is_near_what_a_run_takes(given, tmp_path, monkeypatch):
+    monkeypatch.chdir(Path(__file__).parent)  # where `own_code` is
     usual = {"threads": 1, "device": "cpu", "eval_games": 0, "eval_against": [], "steps": 1}
     config = overridden(Config(), usual | given)
     (tmp_path / "config.toml").write_text(tomli_w.dumps(config.to_dict()))

@@ -106,7 +106,8 @@ class Rollout:
         # All are open to the learner, and the kernel trusts their lengths and where they lead.
         following, done = np.array(self.following, np.int64), np.array(self.done, np.bool_)
         rewards = np.array(self.rewards)
-        read = {"values": given, "following": following, "done": done, "rewards": rewards}
+        read: dict[str, Array] = {"values": given, "following": following}
+        read |= {"done": done, "rewards": rewards}
         for name, array in read.items():
             if array.shape != (len(self),):
                 raise BhabhiError(f"expected {name} of shape ({len(self)},), not {array.shape}")

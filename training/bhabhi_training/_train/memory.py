@@ -27,7 +27,7 @@ _COPIES_OF_WEIGHTS = 15  # with gradients, moments, the kernels' layouts and a c
 _COPIES_IN_POOL = 3
 _DECISIONS_A_DECK = 65  # by all seats of a game
 _GROWING = 1.4  # a rollout of unknown length is copied as it grows
-_KEPT = 0.5  # of a network's values, for its gradient, with room to grow
+_KEPT = 0.36  # of a network's values, for its gradient
 _THINNED = 0.5
 _LINEUPS_A_DECISION = 0.1
 _SB3_DECISIONS = 12  # in an update, for each of `ppo.games`
@@ -106,7 +106,8 @@ class Demand:
     def _advice(self, on_gpu: bool) -> str:
         settings = self._settings
         key = self._unusual(settings, on_gpu)
-        if key is None and (on_gpu or settings["network.factory"]):  # all else is small beside it
+        unknown_size = on_gpu or settings["network.factory"]
+        if key in (None, "threads") and unknown_size:  # all else is small beside it
             key = f"{'dmc' if settings['trainer'] == 'dmc' else 'ppo'}.minibatch"
         key = key or self._culprit(settings)
         advice = [f"lower {key}, which is {settings[key]}"] if key else []
