@@ -34,48 +34,39 @@ snapshot has only the counts and the trick. On
 {table(head, rows)}"""
 
 
-def _succession(figures):
-    found = figures["succession"]
+def _by_size(found):
+    """A row for each size of table, and a column for each set of rules."""
     rows = [
         (
             size,
             f"{ranked['chance']:.1%}",
-            *(worded(c[size]) for c in found.values()),
-            _place(ranked),
+            *(worded(column[size]) if size in column else "" for column in found.values()),
+            "{:.2f} ({:.2f}-{:.2f})".format(ranked["mean_place"], *ranked["place_interval"]),
         )
         for size, ranked in found["bhaabi"].items()
     ]
+    return table(["players", "chance", *found, "mean place in bhaabi"], rows)
+
+
+def _succession(figures):
     return f"""## The champion against the first one
 
 One seat of `champion` among copies of `champion-v0`, which it never met in training
 ({figures.origin("succession")}). `bhaabi` pays by place, so there a bot plays for a good place,
 not only to avoid the last. Chance is the middle place.
 
-{table(["players", "chance", *found, "mean place in bhaabi"], rows)}"""
-
-
-def _place(result):
-    return "{:.2f} ({:.2f}-{:.2f})".format(result["mean_place"], *result["place_interval"])
+{_by_size(figures["succession"])}"""
 
 
 def _tables(figures):
     found = figures["tables"]
-    rows = [
-        (
-            size,
-            f"{ranked['chance']:.1%}",
-            *(worded(column[size]) if size in column else "" for column in found.values()),
-            _place(ranked),
-        )
-        for size, ranked in found["bhaabi"].items()
-    ]
     results = [result for column in found.values() for result in column.values()]
     stopped, games = (sum(result[key] for result in results) for key in ("stopped", "games"))
     return f"""## At each table
 
 `champion` against `counter` ({figures.origin("tables")}). Tables of 10 and 12 use two decks.
 
-{table(["players", "chance", *found, "mean place in bhaabi"], rows)}
+{_by_size(found)}
 
 `max_moves` stopped {stopped:,} of these {games:,} games."""
 
