@@ -46,11 +46,12 @@ class Floor:
         varied: float,
         partial: float,
         rng: np.random.Generator,
+        bare: float = 0,
     ) -> Array:
         """Games to come, by each one's index into the tables and its seats' indices into `bots`.
 
         A share `varied` have scripts with random weights, and a share `partial` show the learner
-        only what a snapshot would hold.
+        only what a snapshot would hold. A share `bare` of those leave out all that they may.
         """
         self._arena.bots = list(bots)
         drawn = np.zeros(len(tables), experience.LINEUP)
@@ -61,7 +62,7 @@ class Floor:
         if varied:
             _vary(drawn["styles"], varied, rng)
         if partial:
-            drawn["missing"] = _missing_parts(len(drawn), partial, rng)
+            drawn["missing"] = _missing_parts(len(drawn), partial, bare, rng)
         return drawn
 
     def begin(self, lineups: Array, moves: int | None) -> None:
@@ -186,11 +187,13 @@ class _Seats(Arena):
         return Turns(self._kinds, sights, log, self._table[rows])
 
 
-def _missing_parts(games: int, share: float, rng: np.random.Generator) -> Array:
+def _missing_parts(games: int, share: float, bare: float, rng: np.random.Generator) -> Array:
     """For each game, the parts that the learner's views leave out. A snapshot has no history."""
     missing = np.full(games, NO_HISTORY, np.int64)
     for part, chance in ((NO_DISCARDS, 0.45), (NO_KNOWN, 0.7), (NO_VOIDS, 0.25)):
         missing |= part * (rng.random(games) < chance)
+    if bare:
+        missing[rng.random(games) < bare] |= NO_DISCARDS | NO_KNOWN | NO_VOIDS
     return np.asarray(missing * (rng.random(games) < share))
 
 

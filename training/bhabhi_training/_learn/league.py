@@ -134,7 +134,9 @@ class League:
             bots.append(self._pool[rng.integers(len(self._pool))][1])
             odds.append(league.snapshots)
         seating = _seating(self._players[tables], odds, league.mixed, rng)
-        return floor.lineups(tables, seating, bots, league.varied, variety.partial_views, rng)
+        return floor.lineups(
+            tables, seating, bots, league.varied, variety.partial_views, rng, variety.bare_views
+        )
 
     def _remember(self, update: int) -> None:
         """Before some updates, the model as it is joins the pool."""
