@@ -85,10 +85,12 @@ def test_a_damaged_key_is_named_though_format_1_has_no_checksum_of_it(key, tmp_p
 
 def test_a_run_begun_with_the_default_config_resumes_by_that_name():
     first = Config.from_dict({"format": 1, "minutes": 2})
-    assert first != config_files.load("default")
-    assert config_files.resumed(first, first, "default", {}, older=True) == first
+    default = config_files.read("default")
+    assert first != default.config
+    assert config_files.resumed(first, first, default, {}, older=True) == first
+    stated = config_files.read({"ppo": {"games": Config().ppo.games}})
     with pytest.raises(BhabhiError, match=r"cannot resume with ppo\.games"):
-        config_files.resumed(first, first, {"ppo": {"games": Config().ppo.games}}, {}, older=True)
+        config_files.resumed(first, first, stated, {}, older=True)
 
 
 def test_a_stable_baselines3_run_resumes(tmp_path):

@@ -12,7 +12,7 @@ from bhabhi_env._base.files import shipped
 from bhabhi_env._cli import main
 from bhabhi_training import Config
 from bhabhi_training._run.config import flattened
-from bhabhi_training._run.config_files import load, overridden, resumed
+from bhabhi_training._run.config_files import load, overridden, read, resumed
 
 TEXT = 'minutes = 3\n\n[rules]\npreset = "thulla"\nplayers = 5\n\n[ppo]\nclip = 0.1\n'
 
@@ -79,7 +79,7 @@ def test_a_config_made_in_python_is_checked_too():
 
 def test_editing_the_unused_minutes_keeps_a_runs_budget_in_steps():
     first, used = Config(steps=10), Config(steps=20)
-    assert resumed(used, first, Config(steps=10, minutes=9), {}).steps == 20
+    assert resumed(used, first, read(Config(steps=10, minutes=9)), {}).steps == 20
     assert resumed(used, first, None, {"minutes": 9}).steps == 0
 
 

@@ -3,9 +3,9 @@
 import difflib
 import os
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from bhabhi_env import BhabhiError, Rules
 from bhabhi_env._for_training import NOT_TEXT, OPTIONS, PRESETS, decoded, shipped, unknown
@@ -26,15 +26,24 @@ LOGGING = (
 CHANGEABLE = ("minutes", "steps", "threads", "device", *LOGGING)
 
 
+class Given(NamedTuple):
+    config: Config
+    stated: Collection[str]  # the settings that were spelled out; a `Config` does not say which
+
+
 def load(source: ConfigLike) -> Config:
+    return read(source).config
+
+
+def read(source: ConfigLike) -> Given:
     """A config from a TOML file, a name in configs/, or nested tables."""
     if isinstance(source, Config):
-        return source
+        return Given(source, ())
     if isinstance(source, Mapping):
-        return Config.from_dict(source)
+        return Given(Config.from_dict(source), flattened(source))
     path = _find(source)
     try:
-        return Config.from_dict(_tables(path))
+        return read(tomllib.loads(decoded(path.read_bytes())))
     except UnicodeDecodeError as error:
         raise BhabhiError(f"{path} {NOT_TEXT} (byte {error.start})") from None
     except (OSError, tomllib.TOMLDecodeError, BhabhiError) as error:
@@ -81,22 +90,22 @@ def differences(old: Config, new: Config) -> dict[str, Any]:
 def resumed(
     used: Config,
     first_given: Config,
-    source: ConfigLike | None,
+    given: Given | None,
     overrides: Mapping[str, Any],
     older: bool = False,
 ) -> Config:
     """The config with which a run goes on, or an error that names a contradiction.
 
-    The run's own overrides need not be repeated: of `source`, only what differs from the config
+    The run's own overrides need not be repeated: of `given`, only what differs from the config
     that the run was first given counts. An `older` run began under format 1's defaults.
     """
-    given = None if source is None else load(source)
-    edits = {} if given is None else differences(first_given, given)
+    now, stated = given or (first_given, ())
+    edits = differences(first_given, now)
     usual, first = flattened(Config().to_dict()), flattened(first_given.to_dict())
     for key, earlier in FORMAT_1_DEFAULTS.items() if older else ():
-        if first[key] == earlier and edits.get(key) == usual[key] and key not in _stated(source):
+        if first[key] == earlier and edits.get(key) == usual[key] and key not in stated:
             del edits[key]  # the default has changed since, and not the config
-    if given is not None and given.steps:
+    if now.steps:
         edits.setdefault("steps", used.steps)  # in a file, unlike a flag, `minutes` leaves it be
     config = overridden(overridden(used, edits), overrides)
     before = flattened(used.to_dict())
@@ -107,17 +116,6 @@ def resumed(
                 "it, start a new run from this one with --init"
             )
     return config
-
-
-def _tables(path: Path) -> dict[str, Any]:
-    return tomllib.loads(decoded(path.read_bytes()))
-
-
-def _stated(source: ConfigLike | None) -> dict[str, Any]:
-    """The settings that a source spells out. A `Config` does not say which those were."""
-    if source is None or isinstance(source, Config):
-        return {}
-    return flattened(source if isinstance(source, Mapping) else _tables(_find(source)))
 
 
 def _with_preset(rules: Rules, name: Any) -> Rules:

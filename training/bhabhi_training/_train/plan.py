@@ -27,7 +27,7 @@ def plan(
     network: Any,
 ) -> Parcel:
     """All is checked before anything is written."""
-    given = None if source is None else config_files.load(source)
+    given = None if source is None else config_files.read(source)
     saved, file_format = folder.saved(resume), checkpoint.FORMAT
     if saved:
         tensors, notes = saved
@@ -36,14 +36,14 @@ def plan(
             raise BhabhiError(f"{folder.path} trains a network of this project: leave out network=")
         tally = {"first_format": 1} | notes["run"]
         older = tally["first_format"] == 1
-        config = config_files.resumed(before, first, source, overrides, older)
+        config = config_files.resumed(before, first, given, overrides, older)
         file_format = notes["format"]
         vouched = dict(overrides) | (
             {} if network is None else {"network.factory": config.network.factory}
         )
-        _check_trust(config, given, vouched, folder.path)
+        _check_trust(config, given.config if given else None, vouched, folder.path)
     else:
-        before = first = given or config_files.load("default")
+        before = first = given.config if given else config_files.load("default")
         if network is not None:
             overrides = {**overrides, "network.factory": _name_of(network)}
         config, tally, tensors = config_files.overridden(first, overrides), {}, {}
