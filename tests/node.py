@@ -42,7 +42,7 @@ def check_types(folder, files, **options):
     (folder / "tsconfig.json").write_text(json.dumps(config), "utf-8")
     command = [program("node"), packages() / "typescript" / "bin" / "tsc"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (0, "")
+    assert (done.returncode, done.stdout) == (0, ""), done.stdout
 
 
 def run_node(script, module, text="", cwd=None):
@@ -63,10 +63,11 @@ def assert_same_replies(bot, requests, replies):
     """Both languages give the same replies, but for rounding. Gives Python's."""
     expected = [bot.answer(request) for request in requests]
     for request, ours, theirs in zip(requests, expected, replies, strict=True):
-        ours = dict(ours)
-        if isinstance(request, dict) and "id" in ours:  # JavaScript rounds a huge number
-            del ours["id"], theirs["id"]
+        # JavaScript rounds a huge number.
+        ours, theirs = (json.loads(json.dumps(one), parse_int=float) for one in (ours, theirs))
         if "error" not in ours and "error" not in theirs:
+            chances = [one["probability"] for one in theirs["candidates"]]
+            assert chances == sorted(chances, reverse=True), request
             mine, other = (
                 {one["card"]: one["probability"] for one in reply.pop("candidates")}
                 | {"value": reply.pop("value")}
@@ -74,7 +75,8 @@ def assert_same_replies(bot, requests, replies):
             )
             assert other == pytest.approx(mine, abs=TOLERANCE), request
             best = next(iter(mine.values()))
-            if all(best - mine[reply["card"]] < TOLERANCE for reply in (ours, theirs)):
+            chosen = {ours["card"], theirs["card"]}
+            if len(chosen) == 2 and all(best - mine[card] < TOLERANCE for card in chosen):
                 theirs |= {"move": ours["move"], "card": ours["card"]}  # rounding breaks a tie
         assert theirs == ours, request
     return expected
