@@ -27,6 +27,20 @@ SPELLERS = [
     ({"cards": _IDS}, lambda rank, suit: _IDS[13 * suit + rank]),
     ({"cards": _IDS}, lambda rank, suit: {"id": _IDS[13 * suit + rank], "faceUp": True}),
 ]
+PRINTED_TENS = [  # of hearts
+    *("Card.tenOfHearts", "Rank.ten of Suit.hearts", "CardSuit.hearts-CardValue.ten"),
+    *("Card(suit=HEARTS, rank=TEN)", "Card { Suit = Hearts, Rank = Ten }", "TEN_OF_HEARTS"),
+    *("Card[suit=HEARTS, rank=TEN]", "Card(suit=♥, rank=10)", "(10, ♥\ufe0f)"),
+    "PlayingCard(suit: Suit.hearts, value: CardValue.ten)",
+    *("(rank: Rank.ten, suit: Suit.hearts)", "{ Suit = Hearts, Rank = Ten }"),
+    *("Card(Rank.ten, Suit.hearts)", "(HEARTS, TEN)", "[10, hearts]"),
+    {"suit": "Game.Suit.Hearts", "value": "CardValue.ten"},
+    ["Suit.hearts", "Rank.ten"],
+]
+MISPRINTED = [
+    *("spades.TH", "Card(suit=H, rank=0)", "Card(suit=1, rank=10)", [0, "H", 7]),
+    *("(H, 0)", "(H)", "()", "(H, 10, 10, 10)", "[Card(suit=H, rank=5), Card(suit=S, rank=6)]"),
+]
 FORMS = ("bare snapshot", "snapshot", "history", "history with counts")
 DEALS = ("round the table", "spare cards anywhere", "spare cards at one seat")
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import browser
-from apps import apps
+from apps import MISPRINTED, PRINTED_TENS, apps
 from bhabhi_env import BhabhiError, load_bot
 from bhabhi_env._bots.policy import NetworkBot
 from bhabhi_env._cli import main
@@ -51,8 +51,9 @@ def test_the_shared_cases_in_node(champion):
     for case, reply in zip(CASES, replies_in_node(champion, REQUESTS), strict=True):
         check_case(case, reply)
     spellings = [card for same in SPELLINGS["same"].values() for card in same]
+    spellings += [*SPELLINGS["refused"], *PRINTED_TENS, *MISPRINTED]
     alone = {"rules": "getaway", "seat": 0, "counts": [1, 1]}
-    more = [alone | {"hand": [card]} for card in spellings + SPELLINGS["refused"]]
+    more = [alone | {"hand": [card]} for card in spellings]
     more += [SNAPSHOT | {"history": [0] * size} for size in (MAX_HISTORY + 1, MAX_VALUES)]
     requests = [*REQUESTS, *more, None, "text", 3]
     assert_alike(load_bot("champion"), champion, requests)

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 import released_moves
-from apps import DEALS, SPELLERS, App, apps
+from apps import DEALS, MISPRINTED, PRINTED_TENS, SPELLERS, App, apps
 from bhabhi_env import Game, cards, load_bot
 from bhabhi_env._base.options import OPTIONS
 from bhabhi_env._protocol.messages import RequestError, say
@@ -123,23 +123,9 @@ def test_every_card_of_each_spelling(numbering, speller):
 
 
 def test_enums_as_languages_print_them():
-    for spelling in (
-        *("Card.tenOfHearts", "Rank.ten of Suit.hearts", "CardSuit.hearts-CardValue.ten"),
-        *("Card(suit=HEARTS, rank=TEN)", "Card { Suit = Hearts, Rank = Ten }", "TEN_OF_HEARTS"),
-        "PlayingCard(suit: Suit.hearts, value: CardValue.ten)",
-        *("(rank: Rank.ten, suit: Suit.hearts)", "{ Suit = Hearts, Rank = Ten }"),
-        *("Card(Rank.ten, Suit.hearts)", "(HEARTS, TEN)", "[10, hearts]"),
-        {"suit": "Game.Suit.Hearts", "value": "CardValue.ten"},
-        ["Suit.hearts", "Rank.ten"],
-    ):
+    for spelling in PRINTED_TENS:
         assert parse_card(spelling) == cards.parse("TH"), spelling
-    for spelling in (
-        "spades.TH",
-        "Card(suit=H, rank=0)",
-        "Card(suit=1, rank=10)",
-        [0, "H", 7],
-        *("(H, 0)", "(H)", "()", "(H, 10, 10, 10)"),
-    ):
+    for spelling in MISPRINTED:
         with pytest.raises(RequestError):
             parse_card(spelling)
 

@@ -41,8 +41,8 @@ SUIT_FIRST = re.compile(f"{_ENUM}({_SUIT}){_GAP}{_ENUM}({_RANK})")
 QUALIFIER = re.compile(r"^(?:[a-z_][a-z0-9_]*\.)+")
 JOINT = re.compile(f"{_GAP}(?:of{_GAP})?")
 # A record or a tuple, as printed: Card(suit=HEARTS, rank=TEN), or (Hearts, Ten).
-PRINTED = re.compile(r"[A-Za-z]* ?[(\[{]([ -~]*)[)\]}]")
-PRINTED_PART = re.compile(r"([A-Za-z]+) ?[=:] ?([^ ,)}]+)")
+PRINTED = re.compile(r"[A-Za-z]* ?[(\[{]([ -~♠-♧❤\ufe0e\ufe0f]*)[)\]}]")
+PRINTED_PART = re.compile(r"([A-Za-z]+) ?[=:] ?([^ ,)\]}]+)")
 
 
 def parse_card(card: object, field: str = "card", numbering: Numbering = STANDARD) -> int:
@@ -54,10 +54,7 @@ def parse_card(card: object, field: str = "card", numbering: Numbering = STANDAR
         return _numbered(card if own is None else own, field, numbering.cards, "cards")
     text = _tidy(card)
     if isinstance(card, str) and text and (printed := PRINTED.fullmatch(card)):
-        if named := PRINTED_PART.findall(card):
-            return _from_object({key: _unprinted(part) for key, part in named}, field, numbering)
-        parts = [_unprinted(part.strip()) for part in printed[1].split(",")]
-        return _from_lists(card, [parts] * (2 <= len(parts) <= LONGEST_LIST), field, numbering)
+        return _from_printed(card, printed[1], field, numbering)
     if isinstance(card, Mapping):
         return _from_object(card, field, numbering)
     if isinstance(card, list | tuple) and 2 <= len(card) <= LONGEST_LIST:
@@ -104,6 +101,16 @@ def _numbered(value: object, field: str, keys: list[str], part: str) -> int:
     if (key := key_of(value)) not in keys:
         raise refusal(field, "unnumbered", value=show(value), part=part)
     return keys.index(key)
+
+
+def _from_printed(card: str, inside: str, field: str, numbering: Numbering) -> int:
+    named = [(key, _unprinted(part)) for key, part in PRINTED_PART.findall(card)]
+    if len(dict(named)) < len(named):
+        raise refusal(field, "two_cards", value=show(card))
+    if named:
+        return _from_object(dict(named), field, numbering)
+    parts = [_unprinted(part.strip()) for part in inside.split(",")]
+    return _from_lists(card, [parts] * (2 <= len(parts) <= LONGEST_LIST), field, numbering)
 
 
 def _from_object(card: Mapping[Any, Any], field: str, numbering: Numbering) -> int:

@@ -73,6 +73,7 @@ const unprinted = (part) => (/^[0-9]{1,9}$/.test(part) ? Number(part) : part);
 function fromPrinted(card, field, numbering) {
   const named = [];
   card.replace(new RegExp(PRINTED_PART, "g"), (_, key, part) => named.push([key, unprinted(part)]));
+  if (new Map(named).size < named.length) throw refusal(field, "two_cards", { value: show(card) });
   if (named.length) return fromObject(Object.fromEntries(named), field, numbering);
   const [, inside] = printed.exec(card);
   const parts = inside.split(",").map((part) => unprinted(part.trim()));
