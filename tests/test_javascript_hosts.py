@@ -10,6 +10,19 @@ from node import assert_same_replies, check_types, packages, run_node
 from protocol_requests import CASES, SNAPSHOT, check_case, true_requests
 
 REQUESTS = [case["request"] for case in CASES]
+WRITTEN_FOR_THE_FIRST_RELEASE = """
+import { choose } from "./bot.mjs";
+import type { Card, ErrorReply, MoveReply, MoveRequest, Position, Turn } from "./bot.mjs";
+const history: Turn[] = [{ seat: 0, move: "AS" }];
+const position: Position = { seat: history[0].seat, hand: [history[0].move] };
+const request: MoveRequest = { ...position, history };
+const reply: MoveReply | ErrorReply = choose({ ...request, rules: "thulla" });
+const suit = (card: Card) => (typeof card === "string" || "suit" in card ? "" : card.Suit);
+function ask<C extends Card>(hand: C[]) { return choose({ seat: 0, hand, history }); }
+const aces: ("AS" | "AH")[] = ["AS"];
+const ace = choose({ rules: "thulla", seat: 0, hand: aces, history });
+if (ace.error === undefined && ace.move !== "take") aces.indexOf(ace.move);
+"""
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +85,13 @@ def test_the_types_of_each_kind_of_export(exports):
     withModel((_, mask) => mask)({ rules: "thulla", seat: 0, hand, counts: [1, 2] }).then((own) => {
       if (!own.error) hand.indexOf(own.move);
     });
+    const numbers: number[] = [37];
+    const numbered = { seat: 0, hand: numbers, numbering: { cards: [] }, counts: [1, 2] };
+    const bare = choose({ ...numbered, rules: "thulla" });
+    if (!bare.error) numbers.indexOf(bare.move);
+    const taking = choose({ ...numbered, rules: "punjab" });
+    // @ts-expect-error: it may be a take
+    if (!taking.error) numbers.indexOf(taking.move);
     choose({ seat: 0, hand: [37], numbering: { cards: [] }, history: [{ playerId: 1, card: 3 }] });
     choose({ rules: { opening_lead: "any" }, seat: 0, hand: [[5, "diamonds"]], counts: [1, 2] });
     // @ts-expect-error: without numbering, a bare number is no card
@@ -87,6 +107,7 @@ def test_the_types_of_each_kind_of_export(exports):
         "use.ts": '/// <reference path="bot.d.ts" />\nconst { choose, withModel } = Bhabhi;',
     }
     files = {name: start + use for name, start in starts.items()}
+    files["released.mts"] = WRITTEN_FOR_THE_FIRST_RELEASE
     check_types(exports, files, types=[], lib=["es2020"])
 
 
@@ -129,6 +150,19 @@ def test_a_model_with_a_history_in_onnxruntime_web(exports):
     export_onnx(Net(), exports / "mine.onnx")
     replies = run_node(script, exports / "bot.mjs", json.dumps(requests), cwd=folder)
     assert_same_replies(load_bot(exports / "mine.onnx"), requests, replies)
+
+
+def test_a_hand_may_be_sorted_while_the_model_thinks(exports):
+    script = """
+    const { withModel } = await import(process.argv[1]);
+    const hand = ["2♥", "K♣"];
+    const highest = withModel(async (_, mask) => mask.map((allowed, move) => allowed * move));
+    const reply = highest({ rules: "thulla", seat: 0, hand, counts: [2, 3, 5] });
+    hand.reverse();
+    console.log(JSON.stringify(await reply));
+    """
+    reply = run_node(script, exports / "bot.mjs")
+    assert (reply["move"], reply["card"]) == ("K♣", "KC")
 
 
 def test_a_faulty_model_gives_an_error_and_never_a_move(exports):

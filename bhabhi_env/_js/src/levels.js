@@ -1,4 +1,4 @@
-// The slips that make the levels. A port of _bots/levels.py.
+// The slips that make the levels. A port of _protocol/levels.py.
 import { TAKE } from "python:cards";
 import { SLIPS } from "python:_protocol.levels";
 

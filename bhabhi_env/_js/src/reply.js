@@ -9,17 +9,18 @@ import { understand, warningsOf } from "./reading.js";
 import { read } from "./request.js";
 import { checkLimits } from "./values.js";
 
-/** The reading of a request, with its `observation`. */
+/** The reading of a request, its `observation`, and a copy of the hand, which may yet change. */
 export function pose(request) {
   checkLimits(request);
   const reading = understand(read(request));
-  return { ...reading, id: request.id, observation: encode(reading.table, reading.request.hand) };
+  const observation = encode(reading.table, reading.request.hand);
+  return { ...reading, id: request.id, ownHand: [...request.hand], observation };
 }
 
 const rounded = (number) => Number(number.toFixed(DECIMALS));
 
 export function reply(question, { logits, value }) {
-  const { allowed, id, observation, request } = question;
+  const { allowed, id, observation, ownHand, request } = question;
   if (![Math.max(...allowed.map((move) => logits[move])), value ?? 0].every(Number.isFinite))
     throw new RequestError(null, "the network gave scores that are not finite");
   const ranked = [...allowed].sort((a, b) => logits[b] - logits[a] || a - b);
@@ -28,7 +29,7 @@ export function reply(question, { logits, value }) {
   const warnings = warningsOf(question);
   return {
     ...(id === undefined ? {} : { id }),
-    move: move === TAKE ? "take" : request.given.hand[request.hand.indexOf(move)],
+    move: move === TAKE ? "take" : ownHand[request.hand.indexOf(move)],
     card: text(move),
     candidates: ranked.map((one, index) => ({
       card: text(one),
