@@ -58,9 +58,10 @@ def _suits_the_opening(request: Request, dealt: list[int | None], trick: Trick) 
     usual, regular = usual_deal(rules, leader), is_regular(rules, told)
     as_usual = all(size in (None, other) for size, other in zip(dealt, usual, strict=True))
     if _has_older_voids(request, trick):  # from a tochoo, unless the app looked into the hands
-        if regular and not hidden:
-            request.doubt("maybe_opening" if as_usual else "maybe_later")
-        return as_usual and not hidden
+        opening = as_usual and not hidden
+        if regular:
+            request.doubt("maybe_opening" if opening else "maybe_later")
+        return opening
     if as_usual and not hidden:
         return True
     forced = not trick and rules.opening_lead == "ace"

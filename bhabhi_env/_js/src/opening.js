@@ -45,8 +45,9 @@ function suitsTheOpening(request, dealt, trick) {
   const [usual, regular] = [usualDeal(rules, leader), isRegular(rules, told)];
   const asUsual = dealt.every((size, seat) => size === null || size === usual[seat]);
   if (hasOlderVoids(request, trick)) {
-    if (regular && !hidden) request.doubt(asUsual ? "maybe_opening" : "maybe_later");
-    return asUsual && !hidden;
+    const opening = asUsual && !hidden;
+    if (regular) request.doubt(opening ? "maybe_opening" : "maybe_later");
+    return opening;
   }
   if (asUsual && !hidden) return true;
   const forced = !trick.length && rules.opening_lead === "ace";
