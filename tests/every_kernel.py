@@ -122,6 +122,11 @@ def searches(rng):
         if not game.over:
             bot.move_values(view := game.view(game.to_move))
             bot.choose(view)
+            with bot._decision(view) as decision:
+                if (opponents := decision.opponents()).can_read():
+                    decision._look_ahead.play_out(
+                        np.array(view.legal_moves), 2, 3, False, opponents
+                    )
     for _ in range(60):
         rules = random_rules(rng, players=2, ranks=13, max_moves=rng.choice([3, 4, 400, 400]))
         cards = rng.sample(range(52), rng.randint(3, 9))

@@ -35,6 +35,16 @@ def would_open(rules: Record, opener: int) -> int:
     return 0 if opener_gets_more(rules) else (1 << opener) - 1
 
 
+@inner_kernel
+def begin_dealt(public: Record, rules: Record, opener: int) -> None:
+    """Make `public` the position after an ordinary deal."""
+    public.rules = rules
+    reset(public)
+    for seat in range(rules.players):
+        public.counts[seat] = dealt_to(rules, opener, seat)
+    public.in_game, public.to_move, public.opening = (1 << rules.players) - 1, opener, True
+
+
 @kernel
 def retrace(now: Record, log: Array, public: Record, origins: Array, sources: Array) -> int:
     """Play `log` (seat, move, seat, ...) from a deal, in `public`, which so learns every count.
@@ -47,13 +57,10 @@ def retrace(now: Record, log: Array, public: Record, origins: Array, sources: Ar
     opener = log[0] if len(log) else now.to_move
     if not 0 <= opener < now.rules.players:
         return NOT_DEALT
-    public.rules = now.rules
-    reset(public)
+    begin_dealt(public, now.rules, opener)
     for seat in range(public.rules.players):
-        public.counts[seat] = dealt_to(public.rules, opener, seat)
         for column in range(ANY_SUIT + 1):
             origins[seat, column] = 1 << seat
-    public.in_game, public.to_move, public.opening = (1 << public.rules.players) - 1, opener, True
     draws = 0
     for index in range(len(log) // 2):
         seat, move = int(log[2 * index]), int(log[2 * index + 1])

@@ -67,6 +67,18 @@ class Advisor:
         self._asked += new
         return self._moves[numbers], self._values[numbers]
 
+    def logits(self, sights: Array, log: Array) -> Array:
+        """The logits at earlier points of the game of `log`. Raises `OutOfTime` at the deadline."""
+        found = []
+        for start in range(0, len(sights), _CHUNK):
+            if self.clock.left() < 0:
+                raise OutOfTime
+            some = sights[start : start + _CHUNK]
+            logs = np.tile(log if self.needs_logs else log[:0], (len(some), 1, 1))
+            logs[np.arange(logs.shape[1]) >= some["public"]["moves"][:, None]] = -1
+            found.append(self._network(self._turns(some, logs, np.arange(len(some)))).logits)
+        return np.concatenate(found)
+
     def _turns(self, sights: Array, logs: Array, rows: Array) -> Turns:
         log = logs[rows, : sights["public"]["moves"].max()] if logs.size else logs[: len(rows)]
         return Turns([self._view.rules], sights, log, np.zeros(len(rows), np.int64))

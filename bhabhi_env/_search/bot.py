@@ -20,7 +20,7 @@ from bhabhi_env._search.budget import Budget, Clock
 from bhabhi_env._search.decision import Decision
 from bhabhi_env._search.solver import Solver
 
-# Small games that between them reach every kernel: a look-ahead, and a lost duel.
+# Small games that reach the kernels of a look-ahead, and of a lost duel.
 _WARM_UP = (
     [["2S", "9H", "4D"], ["5S", "3H", "KD"], ["8S", "QH", "7D"]],
     [["AS", "AH", "AD"], ["2S", "3S", "2H", "3H", "2D", "3D"], []],
@@ -104,6 +104,12 @@ def _warm_up(base: Bot) -> None:
         view = Game(Rules(3), 0, hands, leader=0).view(0)
         bot.move_values(view)
         bot.choose(view)
+    game = Game(Rules(3), 0)
+    for _ in range(7):
+        game.play(game.legal_moves()[0])
+    assert game.to_move is not None
+    with bot._decision(game.view(game.to_move)) as decision:
+        decision.opponents().deal(1)
 
 
 def _seed_of(seed: int | None) -> int:

@@ -41,9 +41,9 @@ class Dealer:
     def duel(self) -> Array | None:
         """The game itself, as one record, if two seats are left and the view settles both hands."""
         view, game = self._view, self._example
-        if game is None or len(self._opponents()) != 1:
+        if game is None or len(self.opponents()) != 1:
             return None
-        (other,) = self._opponents()
+        (other,) = self.opponents()
         if view.counts[other] is None:
             return None if view.discards is None else game
         hides = view.counts[other] != len(view.known[other] if view.known else ())
@@ -51,14 +51,14 @@ class Dealer:
         voids = int(view._public["voids"][other])
         return None if hides and any(~voids >> card // 13 & 1 for card in unlisted) else game
 
-    def _opponents(self) -> list[int]:
+    def opponents(self) -> list[int]:
         """The other seats still in, in order of play."""
         view, in_game = self._view, int(self._view._public["in_game"])
         seats = [(view.seat + step) % view.rules.players for step in range(1, view.rules.players)]
         return [seat for seat in seats if in_game >> seat & 1]
 
     def _weigh(self, beliefs: Array) -> Array:
-        seats, players = self._opponents(), self._view.rules.players
+        seats, players = self.opponents(), self._view.rules.players
         groups = [_group_of(position, len(seats)) for position in range(len(seats))]
         places = (np.array(seats) - self._view.seat) % players
         weights = np.zeros((52, players))

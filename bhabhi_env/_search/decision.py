@@ -13,6 +13,7 @@ from bhabhi_env._search.advisor import Advisor
 from bhabhi_env._search.budget import Clock
 from bhabhi_env._search.deals import Dealer
 from bhabhi_env._search.lookahead import LookAhead
+from bhabhi_env._search.opponents import Opponents
 from bhabhi_env._search.solver import Solver
 from bhabhi_env._search.traps import find_trap
 
@@ -39,6 +40,7 @@ class Decision:
         dice = int(np.random.SeedSequence(entropy).generate_state(1, np.uint64)[0])
         self._dealer = Dealer(view, dice, None if beliefs is None else softmax(beliefs[0]))
         self._advisor = Advisor(network, view, clock)
+        self._dice = dice
         self._look_ahead = LookAhead(view.seat, self._dealer, self._advisor, solver)
 
     def move(self) -> int:
@@ -47,7 +49,16 @@ class Decision:
             return moves[0]
         duel = self._dealer.duel()
         move = None if duel is None else self._duel_move(duel, moves)
-        return self._look_ahead.best(*self._candidates(moves)) if move is None else move
+        if move is not None:
+            return move
+        likely, logits = self._candidates(moves)
+        if len(likely) == 1:
+            return likely[0]
+        opponents = self.opponents()
+        return self._look_ahead.best(likely, logits, opponents if opponents.can_read() else None)
+
+    def opponents(self) -> Opponents:
+        return Opponents(self._view, self._dealer, self._advisor, self._dice)
 
     def values(self) -> dict[int, float]:
         """The expected reward after each legal move."""

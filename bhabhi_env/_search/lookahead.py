@@ -7,9 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._kernels import rollouts, state
+from bhabhi_env._kernels import rollouts, scripts, state
 from bhabhi_env._search.advisor import Advisor, OutOfTime
 from bhabhi_env._search.deals import Dealer
+from bhabhi_env._search.opponents import Opponents
 from bhabhi_env._search.solver import Solver
 
 # A rollout's result is this blend of the viewer's values at its next decisions.
@@ -31,14 +32,18 @@ class LookAhead:
         self._dealt = 0
         self._cost = 0.0  # seconds for one rollout, in the last round
 
-    def best(self, moves: Sequence[int], logits: Array) -> int:
-        """The best of `moves`, the first of which is the network's. Those that trail drop out."""
+    def best(self, moves: Sequence[int], logits: Array, opponents: Opponents | None) -> int:
+        """The best of `moves`, the first of which is the network's. Those that trail drop out.
+
+        The first round settles most choices, so only the later ones pay to read the `opponents`.
+        """
         alive, results = np.array(moves, np.int64), np.empty((0, len(moves)))
         leader = moves[0]
         margin = WORTH_FINDING * max(self._dealer.unseen, 5) / self._advisor.clock.effort**0.5
         with contextlib.suppress(OutOfTime):
             while len(alive) > 1 and (deals := self._next_round(len(alive))):
-                results = np.concatenate([results, self._round(alive, deals, hurry=True)])
+                found = self._round(alive, deals, True, opponents if len(results) else None)
+                results = np.concatenate([results, found])
                 scores, keep = standings(results, logits, margin)
                 leader = int(alive[scores.argmax()])
                 alive, results, logits = alive[keep], results[:, keep], logits[keep]
@@ -64,24 +69,38 @@ class LookAhead:
             deals = min(deals, int(0.9 * clock.left() / (self._cost * moves)))
         return deals if deals >= 2 else 0
 
-    def _round(self, moves: Array, deals: int, hurry: bool) -> Array:
+    def _round(
+        self, moves: Array, deals: int, hurry: bool, opponents: Opponents | None = None
+    ) -> Array:
         """`(deals, moves)`: the result of each move on some new deals."""
         before = self._advisor.clock.left()
-        results = self.play_out(moves, deals, len(BLEND), hurry) @ BLEND
+        results = self.play_out(moves, deals, len(BLEND), hurry, opponents) @ BLEND
         self._dealt += deals
         if math.isfinite(before):
             self._cost = (before - self._advisor.clock.left()) / results.size
         return np.asarray(results)
 
-    def play_out(self, moves: Array, deals: int, decisions: int, hurry: bool) -> Array:
+    def play_out(
+        self,
+        moves: Array,
+        deals: int,
+        decisions: int,
+        hurry: bool,
+        opponents: Opponents | None = None,
+    ) -> Array:
         """`(deals, moves, decisions)`: what the viewer expects at each of its next decisions."""
+        if opponents is None:
+            dealt, styles = self._dealer.deal(deals), np.zeros((deals, state.SEATS), scripts.STYLE)
+        else:
+            dealt, styles = opponents.deal(deals)
         games = np.zeros(deals * len(moves), state.GAME)
         logs = self._advisor.logs(len(games))
-        rollouts.start(self._dealer.deal(deals), moves, games, logs)
+        rollouts.start(dealt, moves, games, logs)
         filled, waiting = np.zeros((2, len(games)), np.int64)
         values = np.empty((len(games), decisions))
         progress = games, logs, self._viewer, filled, values
-        while count := rollouts.run(*progress, self._solver.memory, self._solver.frames, waiting):
+        scratch = np.zeros(1, state.SIGHT)[0], self._solver.memory, self._solver.frames
+        while count := rollouts.run(*progress, styles, *scratch, waiting):
             rows = waiting[:count]
             rollouts.resume(*progress, rows, *self._advisor.ask(games, logs, rows, hurry))
         return values.reshape(deals, len(moves), decisions)
