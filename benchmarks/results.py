@@ -14,7 +14,7 @@ from pathlib import Path
 
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-from report import ideas, machine, page, printed, strength, style, trained
+from report import growth, ideas, machine, page, printed, strength, style, trained
 
 from bhabhi_env._networks import checkpoint
 
@@ -24,6 +24,7 @@ WITHOUT_CHAMPION = {
     "dmc": trained.dmc,
     "history": trained.history,
     "control": trained.control,
+    "growth": growth.measure,
     "ideas": ideas.measure,
     "yardsticks": strength.yardsticks,
     "hard_cases_v0": lambda: strength.hard_cases("champion-v0"),

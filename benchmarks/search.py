@@ -1,4 +1,4 @@
-"""How often a bot with search loses against copies of its own network, and its time for a move.
+"""How often a bot loses with search and without, on the same deals, and its time for a move.
 
 python benchmarks/search.py --games 2000 --processes 2
 """
@@ -13,6 +13,7 @@ os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import numpy as np
 
 from bhabhi_env import Bot, Rules, load_bot
+from bhabhi_env._evaluation.compare import paired_test
 from bhabhi_env._evaluation.match import Match, Schedule
 from bhabhi_env._evaluation.statistics import Totals
 
@@ -35,8 +36,20 @@ class Timed(Bot):
 def play(args, schedule, deals):
     bot = Timed(load_bot(args.bot, args.seed))
     opponent = load_bot(args.against, args.seed) if args.against else bot.bot.base
-    match = Match(bot, [opponent] * (args.players - 1), schedule)
-    return match.play(deals, lambda _: None), bot.seconds
+    others = [opponent] * (args.players - 1)
+    places = [Match(x, others, schedule).play(deals, lambda _: None) for x in (bot, bot.bot.base)]
+    return *places, bot.seconds
+
+
+def totals(scores):
+    found = Totals(scores.shape[1])
+    found.add(scores)
+    return found
+
+
+def worded(lost):
+    losses = totals(lost)
+    return "{:.1%} ({:.1%} to {:.1%})".format(losses.mean, *losses.interval())
 
 
 def main():
@@ -56,15 +69,14 @@ def main():
     jobs = [(args, schedule, range(*edges[part : part + 2])) for part in range(processes)]
     load_bot(args.bot)  # a bad spec fails here, and the kernels compile only once
     with multiprocessing.get_context("spawn").Pool(processes) as pool:
-        places, seconds = map(np.concatenate, zip(*pool.starmap(play, jobs), strict=True))
+        *places, seconds = map(np.concatenate, zip(*pool.starmap(play, jobs), strict=True))
 
-    losses = Totals(args.players)
-    losses.add(places == args.players)
-    low, high = losses.interval()
-    print(
-        f"{args.bot} against {args.against or 'its own network'}: lost {losses.mean:.1%} of "
-        f"{losses.games:,} games (95%: {low:.1%} to {high:.1%}; chance {1 / args.players:.1%})"
-    )
+    searching, plain = ((each == args.players).astype(int) for each in places)
+    gaps = totals(plain - searching)
+    low, high = paired_test(gaps, 1)[0]
+    print(f"{args.bot} against {args.against or 'its own network'}, in {gaps.games:,} games")
+    print(f"lost {worded(searching)} with search, and {worded(plain)} without")
+    print(f"a gain of {100 * gaps.mean:.1f} points ({100 * low:.1f} to {100 * high:.1f})")
     print(
         f"{len(seconds):,} moves with a choice: mean {1000 * seconds.mean():.0f} ms, "
         f"99th percentile {1000 * np.percentile(seconds, 99):.0f} ms, "

@@ -44,10 +44,14 @@ def vector():
         yield total / 200 / 256
 
 
-def move():
-    bot, seen = load_bot(CHAMPION), views() * 10
+def move(spec=CHAMPION):
+    bot, seen = load_bot(spec), views() * 10
     while True:
         yield sum(timed(bot.choose, view)[0] for view in seen) / len(seen)
+
+
+def own_move():
+    yield from move("champion")
 
 
 def evaluation():
@@ -67,6 +71,6 @@ def rollouts():
         yield total / len(seen) / 3 / 32
 
 
-JOBS = {job.__name__: job() for job in (batch, vector, move, evaluation, rollouts)}
+JOBS = {job.__name__: job() for job in (batch, vector, move, own_move, evaluation, rollouts)}
 for line in sys.stdin:
     print(next(JOBS[line.strip()]), flush=True)

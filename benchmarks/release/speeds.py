@@ -16,6 +16,7 @@ CHAMPION = champion_path("champion-v0")
 JOBS = [  # what is counted, the probe's job, and whether it is held to one thread
     ("`Batch.step`, 1,024 games: steps", "batch", True),
     ("the vector environment's `step`, 256 games: steps", "vector", True),
+    ("each release's own `champion`, from a view: moves", "own_move", True),
     ("`champion-v0`, from a view: moves", "move", True),
     ("`evaluate` of it against `counter`, one core: games", "evaluation", True),
     ("the same on every core: games", "evaluation", False),

@@ -1,0 +1,33 @@
+"""How strength grows with a run's moves and its network's size."""
+
+from release.versions import RUNS
+
+from bhabhi_env._networks import checkpoint
+from bhabhi_training import train
+from report.rates import rate
+
+BUDGETS = (1_000_000, 4_000_000, 16_000_000)
+NETWORKS = (  # architecture, width, blocks and learning rate
+    ("suits", 32, 1, 0.01),
+    ("suits", 64, 2, 0.01),
+    ("streams", 128, 4, 0.005),
+)
+KEYS = ("network.architecture", "network.width", "network.blocks", "ppo.learning_rate")
+
+
+def measure():
+    return [_run(network, moves) for network in NETWORKS for moves in BUDGETS]
+
+
+def _run(network, moves):
+    out = RUNS / "growth-{}-{}-{}-{}".format(*network[:3], moves)
+    settings = dict(zip(KEYS, network, strict=True), steps=moves, threads=1, eval_games=0)
+    train("default", out, resume=True, overrides=settings, quiet=True)
+    trained, notes = checkpoint.load_network(out)
+    return {
+        "network": network,
+        "weights": sum(tensor.size for tensor in trained.weights.values()),
+        "moves": notes["training"]["moves"],
+        "seconds": notes["training"]["seconds"],
+        "rates": {other: rate(out, other) for other in ("champion-v0", "counter")},
+    }
