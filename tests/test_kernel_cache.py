@@ -1,6 +1,7 @@
 """The disk cache, tried on a copy of the `kernel` decorator and two tiny kernels."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import bhabhi_env
+from bhabhi_env._kernels import cache, jit
 
 INNER = """
 from bhabhi_env._kernels.jit import inner_kernel
@@ -82,6 +84,28 @@ def test_the_cache_is_reused_until_a_called_kernel_changes(tmp_path, kernels):
     (kernels / "inner.py").write_text(INNER.format(21))
     assert run(tmp_path) == ("42", NOTICE)
     assert not list(tmp_path.glob("home"))
+
+
+def test_the_key_follows_every_import_among_the_kernels():
+    for path in cache._SOURCES.glob("*.py"):
+        source = path.read_bytes()
+        imports = re.findall(rb"(?m)^\s*(?:from \.|(?:from|import) .*\b_kernels\b)", source)
+        assert len(cache._IMPORT.findall(source)) == len(imports), path.name
+
+
+@pytest.mark.parametrize("decorator", [jit.kernel, jit.inner_kernel, jit.allocating_kernel])
+def test_two_closures_of_one_name_are_refused(decorator, monkeypatch):
+    def times(factor):
+        def product(number):
+            return factor * number
+
+        product.__module__ = jit.__name__
+        return decorator(product)
+
+    monkeypatch.setattr(jit, "_NAMES", set())
+    times(2)
+    with pytest.raises(RuntimeError, match=r"two kernels are named .*jit\.product.*__name__"):
+        times(3)
 
 
 def test_a_read_only_package_uses_the_users_cache(tmp_path, kernels):

@@ -9,6 +9,8 @@ from bhabhi_env._kernels.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_NAMES: set[str] = set()  # the cache and the machine code both know a kernel only by its name
+
 
 def kernel(function: Function) -> Function:
     """Compile a function that allocates nothing. It runs without reference counts or the GIL."""
@@ -28,6 +30,13 @@ def allocating_kernel(function: Function) -> Function:
 
 
 def _compiled(function: Function, **options: bool) -> Function:
+    name = f"{function.__module__}.{function.__name__}"
+    if name in _NAMES:
+        raise RuntimeError(
+            f"two kernels are named {name}, and one would run the other's code. Give each closure "
+            "its own __name__ and __qualname__; after an edit, restart Python rather than reload"
+        )
+    _NAMES.add(name)
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
     if not options.get("no_cpython_wrapper"):
         dispatcher._cache = KernelCache(function)
