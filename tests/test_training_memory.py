@@ -62,20 +62,41 @@ def test_the_command_refuses_in_one_line(laptop, tmp_path, capsys):
 
 
 def test_a_resume_on_a_smaller_machine_is_told_how_to_go_on(monkeypatch, tmp_path):
-    run = train(TINY | {"steps": 1}, tmp_path, quiet=True)
-    monkeypatch.setattr(memory, "room", lambda: 1e8)
-    with pytest.raises(BhabhiError, match=re.escape(f"begin with --init {run}")):
+    config = overridden(Config(**TINY), {"steps": 1, "ppo.games": 128, "network.width": 72})
+    run = train(config, tmp_path / "run", quiet=True)
+    monkeypatch.setattr(memory, "_PROCESS", 0)
+    needed = memory.Demand(config, CPU, 1).bytes
+    monkeypatch.setattr(memory, "room", lambda: 0.9 * needed)
+    with pytest.raises(BhabhiError, match="begin a new run") as refusal:
         train(None, run, resume=True)
+    advice = re.search("With (.*) it needs", str(refusal.value))[1].split()
+    assert advice[-2:] == ["--init", str(run)]
+    assert main([*train_command(run / "config.toml", tmp_path / "new")[2:], *advice]) == 0
+
+
+@pytest.mark.parametrize(
+    ("room", "said"), [(2e9, r"With (--set ppo\.\S+ )+it"), (5e8, "too little for the network of")]
+)
+def test_trained_weights_are_never_told_to_shrink(room, said, monkeypatch):
+    monkeypatch.setattr(memory, "room", lambda: room)
+    given = {"network.width": 1024, "ppo.games": 8192, "league.snapshots": 0}
+    fresh, trained = (
+        memory.Demand(overridden(Config(), given | {"init": init}), CPU, 1).refusal()
+        for init in ("", "runs/wide")
+    )
+    assert "--set network.width=" in fresh
+    assert re.search(said, trained)
 
 
 def test_many_cores_and_little_memory_get_fewer_processes(monkeypatch, tmp_path):
     monkeypatch.setattr(launch, "cores", lambda: 64)
     monkeypatch.setattr(memory, "_LIMIT", limit := tmp_path / "memory.max")
-    sizes = []
+    sizes, config = [], Config(ppo={"games": 160})
     for text in ("max", "2000000000", "1000"):
         limit.write_text(text)
-        sizes.append(launch._team_size(Config(ppo={"games": 160}), Ranks(alone=True), CPU))
+        sizes.append(launch._team_size(config, Ranks(alone=True), CPU))
     assert sizes[0] == 10 > sizes[1] > sizes[2] == 1
+    assert memory.Demand(config, CPU, sizes[1]).bytes < 0.7 * 2e9  # the estimate may be that low
     assert "with any settings" in memory.Demand(Config(), CPU, 1).refusal()
 
 
@@ -95,8 +116,8 @@ FAILURES = {
     ("failure", "given", "named"),
     [
         ("numpy", {"ppo.games": 3000}, "out of memory: lower ppo.games, which is 3000"),
-        ("numpy", {"ppo.horizon": 2000}, "out of memory: lower ppo.horizon,"),
-        ("torch", {"network.width": 1024}, "out of memory: lower network.width,"),
+        ("numpy", {"ppo.horizon": 2000}, "lower ppo.horizon, .* from it with --init"),
+        ("torch", {"network.width": 1024}, "lower network.width, .* start without --init"),
         ("torch", {"trainer": "dmc", "dmc.games": 5000}, "out of memory: lower dmc.games,"),
         ("numpy", {}, "close other programs"),
         ("cuda", {"ppo.games": 3000}, "memory of cuda: lower ppo.minibatch,"),
@@ -141,6 +162,7 @@ def test_a_users_network_that_runs_out_gives_no_torch_error(threads, tmp_path):
         {"ppo.games": 2000},
         {"trainer": "dmc", "dmc.games": 3000},
         {"trainer": "sb3", "ppo.games": 3000},
+        {"trainer": "sb3", "ppo.games": 700, "ppo.minibatch": 8192, "network.width": 192},
         {"ppo.games": 1000, "ppo.minibatch": 10**6},
         {"network.width": 1024, "network.blocks": 3, "ppo.games": 8, "ppo.optimiser": "adam"},
         {"network.factory": "own_code:Net", "ppo.games": 4000},

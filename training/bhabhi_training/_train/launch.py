@@ -99,9 +99,9 @@ def run_training(
 
         size = _team_size(config, ranks, device) if parts.trainer._in_workers else 1
         demand = Demand(config, device, size, ranks.neighbours)
-        if refusal := max(ranks.exchange(b"" if demand.fits else demand.refusal().encode())):
-            anew = f". A resume may change only threads: for more, begin with --init {folder.path}"
-            raise OutOfMemory(refusal.decode() + anew * bool(tally.launches))
+        lack = "" if demand.fits else demand.refusal(folder.path if tally.launches else None)
+        if refusal := max(ranks.exchange(lack.encode(errors="replace"))):
+            raise OutOfMemory(refusal.decode())
         stack.enter_context(demand.explaining())
         console, orders = Progress(shown=ranks.rank == ranks.chief and not quiet), b""
         try:
@@ -162,5 +162,6 @@ def _team_size(config: Config, ranks: Ranks, device: torch.device) -> int:
     games = {"ppo": config.ppo.games, "dmc": config.dmc.games}.get(config.trainer)
     most = cores() // ranks.neighbours
     size = max(min(most, games // _LEAST_GAMES) if games else most, 1)
-    fitting = (n for n in range(size, 0, -1) if Demand(config, device, n, ranks.neighbours).fits)
-    return next(fitting, 1)
+    while size > 1 and not Demand(config, device, size, ranks.neighbours).fits_well:
+        size -= 1
+    return size

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ Settings = Mapping[str, Any]  # a flattened config, whose `threads` is the numbe
 
 _LIMIT = Path("/sys/fs/cgroup/memory.max")  # a container's
 _GB = 1e9
-_COMFORTABLE = 0.6  # the share of memory that advice aims at, since the estimate errs low
+_COMFORTABLE = 0.6  # the share of memory to aim at, since the estimate errs low
 _STANDS_OUT = 0.1  # the share of the estimate that a setting must add, over its default
 
 # Bytes, and counts, that were measured. The tests hold the sum to what real runs take.
@@ -31,6 +31,8 @@ _KEPT = 0.36  # of a network's values, for its gradient
 _THINNED = 0.5
 _LINEUPS_A_DECISION = 0.1
 _SB3_DECISIONS = 12  # in an update, for each of `ppo.games`
+_SB3_PROCESS = 310e6  # with the libraries that it imports
+_SB3_KEPT = 0.75  # it learns in torch, which keeps more than the kernels do
 
 # The settings that bear on memory, and the least that is worth advising.
 _LEAST = {
@@ -38,6 +40,7 @@ _LEAST = {
     **{"ppo.horizon": 8, "network.width": 16, "network.blocks": 1, "league.pool": 1},
     **{"threads": 1, "rules.max_moves": 1000},
 }
+_SIZE = ("network.width", "network.blocks")  # which trained weights fix
 _USUAL = flattened(Config().to_dict()) | {"threads": 1}
 # torch has a class only for CUDA's.
 _TORCH_SAYS = re.compile(r"DefaultCPUAllocator|(MPS backend|CUDA error:) out of memory|bad_alloc")
@@ -73,11 +76,17 @@ class Demand:
     def fits(self) -> bool:
         return self.bytes <= self._room
 
-    def refusal(self) -> str:
-        """Why it does not fit, with values that do."""
+    @property
+    def fits_well(self) -> bool:
+        return self.bytes <= _COMFORTABLE * self._room
+
+    def refusal(self, resumed: Path | None = None) -> str:
+        """Why it does not fit, with values that do. `resumed` is the folder of a run under way."""
+        trained = resumed or self._settings["init"]
+        keys = [key for key in _LEAST if not (trained and key in _SIZE)]
         lower: dict[str, Any] = {}
         while self._needs(now := self._settings | lower) > _COMFORTABLE * self._room:
-            if (key := self._culprit(now)) is None:
+            if (key := self._culprit(now, keys)) is None:
                 break
             lower[key] = _halved(key, now[key])
         problem = (
@@ -85,9 +94,14 @@ class Demand:
             f"{self._room / _GB:,.1f} GB"
         )
         if self._needs(now) > self._room:
-            return f"{problem}: too little for {self._neighbours} at once, with any settings"
+            network = f" for the network of {trained}" if trained else ""
+            ranks = f" and {self._neighbours} ranks on one machine" * (self._neighbours > 1)
+            return f"{problem}: too little{network} with any settings{ranks}"
         given = " and ".join(f"{key} is {self._settings[key]}" for key in lower)
         advice = " ".join(f"--set {key}={value}" for key, value in lower.items())
+        if resumed and lower.keys() != {"threads"}:
+            given += ". A resume may change only threads, so begin a new run"
+            advice += f" --init {resumed}"
         return f"{problem}: {given}. With {advice} it needs about {self._needs(now) / _GB:,.1f} GB"
 
     @contextlib.contextmanager
@@ -105,38 +119,44 @@ class Demand:
 
     def _advice(self, on_gpu: bool) -> str:
         settings = self._settings
-        key = self._unusual(settings, on_gpu)
+        key = unusual = self._unusual(settings, _LEAST, on_gpu)
         unknown_size = on_gpu or settings["network.factory"]
         if key in (None, "threads") and unknown_size:  # all else is small beside it
             key = f"{'dmc' if settings['trainer'] == 'dmc' else 'ppo'}.minibatch"
-        key = key or self._culprit(settings)
+        key = key or self._culprit(settings, _LEAST)
         advice = [f"lower {key}, which is {settings[key]}"] if key else []
         if settings["network.factory"]:
             advice.append(f"make {settings['network.factory']} smaller")
-        elif not self._unusual(settings, on_gpu):
+        elif not unusual:
             advice.append("close other programs")
         where = f"the memory of {self._device}" if on_gpu else "memory"
+        start = (
+            "but a smaller network must start without --init"
+            if key in _SIZE
+            else "and a new run can start from it with --init"
+        )
         return (
-            f"training ran out of {where}: {', or '.join(advice)}. Any checkpoint is safe, and a "
-            "new run can start from it with --init"
+            f"training ran out of {where}: {', or '.join(advice)}. Any checkpoint is safe, {start}"
         )
 
-    def _unusual(self, settings: Settings, on_gpu: bool = False) -> str | None:
+    def _unusual(
+        self, settings: Settings, keys: Collection[str], on_gpu: bool = False
+    ) -> str | None:
         """Of the settings that add much by being above their defaults, the one furthest above."""
         most = (1 - _STANDS_OUT) * self._needs(settings, on_gpu)
         costly = [
             key
-            for key in _LEAST
+            for key in keys
             if settings[key] > _USUAL[key]
             and self._needs({**settings, key: _USUAL[key]}, on_gpu) < most
         ]
         return max(costly, key=lambda key: settings[key] / _USUAL[key], default=None)
 
-    def _culprit(self, settings: Settings) -> str | None:
-        """The setting to lower next; `None` if none would help."""
-        if unusual := self._unusual(settings):
+    def _culprit(self, settings: Settings, keys: Collection[str]) -> str | None:
+        """Which of `keys` to lower next; `None` if none would help."""
+        if unusual := self._unusual(settings, keys):
             return unusual
-        needs = {key: self._needs({**settings, key: _halved(key, settings[key])}) for key in _LEAST}
+        needs = {key: self._needs({**settings, key: _halved(key, settings[key])}) for key in keys}
         key = min(needs, key=needs.__getitem__)
         return key if needs[key] < 0.99 * self._needs(settings) else None
 
@@ -191,10 +211,11 @@ def _estimate(settings: Settings, section: str) -> tuple[float, float]:
     pool *= _COPIES_IN_POOL * weights * (settings["league.snapshots"] > 0)
 
     rows = min(settings[f"{section}.minibatch"], decisions)
-    rows *= _THINNED if settings.get(f"{section}.skip_below") else 1
-    a_row = encoded + 4 * _KEPT * plan.graph(beliefs=True).row
+    rows *= _THINNED if settings.get(f"{section}.skip_below") and not sb3 else 1
+    process, kept = (_SB3_PROCESS, _SB3_KEPT) if sb3 else (_PROCESS, _KEPT)
+    a_row = encoded + 4 * kept * plan.graph(beliefs=True).row
     learning = processes * _COPIES_OF_WEIGHTS * weights + rows * a_row
-    return processes * (_PROCESS + pool) + rollout, learning
+    return processes * (process + pool) + rollout, learning
 
 
 def _decisions_a_game(settings: Settings) -> float:
