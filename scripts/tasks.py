@@ -20,6 +20,7 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 CPU_TORCH = "torch==2.13.0+cpu"  # Linux's plain torch brings over 5 GB of CUDA libraries
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 MINIMUM_PYTHON = (3, 11)
+LAST_ON_INTEL_MACS = (3, 13)  # for which numba has a wheel there
 
 TESTING = ["train", "serve", "onnx", "openspiel", "dev"]
 # Each task's extras, and what Python then runs. The arguments go to the last command.
@@ -67,8 +68,11 @@ def set_up(extras: list[str]) -> None:
     stamps = [VENV / f".installed-{extra}-{digest}" for extra in extras]
     if PYTHON.exists() and all(stamp.exists() for stamp in stamps):
         return
-    if "train" in extras and (platform.system(), platform.machine()) == ("Darwin", "x86_64"):
-        sys.exit("Intel Macs have no recent torch, so they can play (make serve) but not train.")
+    if (platform.system(), platform.machine()) == ("Darwin", "x86_64"):
+        if "train" in extras:
+            sys.exit("Intel Macs have no recent torch: they can play (make serve) but not train.")
+        if sys.version_info[:2] > LAST_ON_INTEL_MACS:
+            sys.exit("Intel Macs need Python 3.13 or earlier, as in: make serve PYTHON=python3.13")
     if not PYTHON.exists() or not has("pip"):
         say("Creating .venv")
         for stale in VENV.glob(".installed-*"):  # of a Python that is gone

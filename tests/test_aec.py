@@ -10,7 +10,6 @@ import warnings
 import numpy as np
 import pettingzoo
 import pytest
-import supersuit
 from pettingzoo.test import api_test, render_test, seed_test
 from pettingzoo.test.state_test import state_test
 from pettingzoo.utils import turn_based_aec_to_parallel
@@ -212,14 +211,18 @@ def test_a_subprocess_goes_on_alike(method):
         assert pool.apply_async(play_two_games, (env,)).get(120) == play_two_games(env)
 
 
+def from_supersuit(name, *arguments):
+    return lambda env: getattr(pytest.importorskip("supersuit"), name)(env, *arguments)
+
+
 @pytest.mark.parametrize(
     "wrap",
     [
-        supersuit.clip_reward_v0,
-        supersuit.pad_action_space_v0,
-        lambda env: supersuit.reward_lambda_v0(env, lambda reward: reward),
-        lambda env: supersuit.action_lambda_v1(env, lambda a, _: a, lambda space: space),
-        lambda env: supersuit.observation_lambda_v0(env, lambda o, _: o, lambda space: space),
+        from_supersuit("clip_reward_v0"),
+        from_supersuit("pad_action_space_v0"),
+        from_supersuit("reward_lambda_v0", lambda reward: reward),
+        from_supersuit("action_lambda_v1", lambda a, _: a, lambda space: space),
+        from_supersuit("observation_lambda_v0", lambda o, _: o, lambda space: space),
         pettingzoo.utils.OrderEnforcingWrapper,
         pettingzoo.utils.AssertOutOfBoundsWrapper,
         functools.partial(pettingzoo.utils.TerminateIllegalWrapper, illegal_reward=-1),
@@ -232,6 +235,7 @@ def test_wrappers_that_keep_the_mask(wrap):
 
 
 def test_supersuits_wrappers_for_arrays():
+    supersuit = pytest.importorskip("supersuit")
     env = supersuit.observation_lambda_v0(
         bhabhi_v0.env(), lambda seen, _: seen["observation"], lambda space: space["observation"]
     )

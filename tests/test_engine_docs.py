@@ -30,6 +30,8 @@ def test_the_python_blocks_run(name):
     blocks = re.findall(r"```python\n(.*?)```", page(name), re.DOTALL)
     assert blocks
     for block in blocks:
+        if "import supersuit" in block:
+            pytest.importorskip("supersuit")
         exec(block, {"__name__": name})
 
 

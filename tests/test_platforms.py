@@ -1,5 +1,6 @@
 """What pip would install on other systems, and the oldest libraries that pyproject.toml allows."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -37,13 +38,19 @@ def uv(*arguments, **variables):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("python", ["3.11", "3.13"])
-@pytest.mark.parametrize("system", [WINDOWS, APPLE_SILICON, INTEL_MAC])
+@pytest.mark.parametrize(
+    ("system", "python"),
+    [
+        *itertools.product([WINDOWS, APPLE_SILICON], ["3.11", "3.13", "3.14"]),
+        *itertools.product([INTEL_MAC], ["3.11", "3.13"]),
+    ],
+)
 def test_all_that_pip_would_choose_has_a_wheel(system, python):
     """pip takes the newest release even if it must compile it, which few laptops can."""
+    for_tests = ("openspiel", "dev") * (system == WINDOWS)  # a Mac that has make has a compiler
     command = ["pip", "compile", "pyproject.toml", "--no-header", "--no-annotate"]
     command += ["--python-platform", system, "--python-version", python]
-    command += [f"--extra={extra}" for extra in EXTRAS]
+    command += [f"--extra={extra}" for extra in (*EXTRAS, *for_tests)]
     chosen, built = (
         dict(
             line.split("==")

@@ -4,6 +4,7 @@ import importlib.util
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -41,6 +42,17 @@ def test_a_fresh_machine_gets_cuda_only_for_a_gpu(tasks, listed, cpu_build, monk
         tasks.set_up(["train"])
     assert installed == [tasks.CPU_TORCH] * cpu_build + [".[train]"]
     assert not stale.exists()
+
+
+@pytest.mark.parametrize(
+    ("extra", "python", "said"), [("train", 13, "no recent torch"), ("serve", 14, "or earlier")]
+)
+def test_an_intel_mac_is_told_before_anything_is_installed(tasks, extra, python, said):
+    tasks.platform = SimpleNamespace(system=lambda: "Darwin", machine=lambda: "x86_64")
+    tasks.sys = SimpleNamespace(version_info=(3, python, 0), exit=sys.exit)
+    with pytest.raises(SystemExit, match=said):
+        tasks.set_up([extra])
+    assert not list(tasks.VENV.iterdir())
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
