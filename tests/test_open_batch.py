@@ -263,6 +263,15 @@ def test_predict_checks_shapes_for_every_kind_of_network():
         bot.predict(batch.observations[0], batch.masks[0])
 
 
+def test_predict_never_cuts_observations_to_whole_numbers():
+    bot, batch = load_bot("champion"), Batch(size=2, seed=0)
+    seen, masks = batch.observations.astype(np.float32), batch.masks
+    assert np.array_equal(bot.predict(seen, masks)[0], bot.predict(batch.observations, masks)[0])
+    for scaled in (seen / 2, seen * 256, seen * np.nan):
+        with pytest.raises(BhabhiError, match="leave out any wrapper that scales"):
+            bot.predict(scaled, masks)
+
+
 @pytest.mark.parametrize(
     "kind",
     [

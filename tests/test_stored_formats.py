@@ -75,7 +75,7 @@ def test_a_runs_state_opens_whole_and_resumes_under_its_own_settings(tmp_path):
     assert used == dataclasses.replace(Config.from_dict(notes["config"]), steps=used.steps)
 
 
-@pytest.mark.parametrize("key", [b'"run"', b'"config"', b'"first_given"'])
+@pytest.mark.parametrize("key", [b'"run"', b'"config"', b'"first_given"', b"launches"])
 def test_a_damaged_key_is_named_though_format_1_has_no_checksum_of_it(key, tmp_path):
     state = (STORED / "state.safetensors").read_bytes()
     (tmp_path / "state.safetensors").write_bytes(state.replace(key, key.upper(), 1))

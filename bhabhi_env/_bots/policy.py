@@ -53,6 +53,11 @@ class NetworkBot(Bot):
             raise BhabhiError(
                 f"{len(seen)} observations need masks of shape {wanted}, not {legal.shape}"
             )
+        if self.network.compiled and not _fits_int8(seen):
+            raise BhabhiError(
+                f"{self.name} reads whole numbers, as the environments give them, and these "
+                "observations have others: leave out any wrapper that scales them"
+            )
         return self.network.predict(seen, legal)[:2]
 
     def choose(self, view: View) -> int:
@@ -92,6 +97,11 @@ class NetworkBot(Bot):
         twin = copy.copy(self)
         twin._dice = np.random.default_rng(seed)
         return twin
+
+
+def _fits_int8(array: Array) -> bool:
+    with np.errstate(invalid="ignore"):  # NaNs
+        return array.dtype == np.int8 or np.array_equal(array, array.astype(np.int8))
 
 
 def champion(name: str = "champion") -> NetworkBot:

@@ -16,7 +16,7 @@ from bhabhi_training._run.config import Config
 from bhabhi_training._run.config_files import ConfigLike
 from bhabhi_training._run.console import Progress, stop_requests
 from bhabhi_training._run.devices import find_device, taking_turns
-from bhabhi_training._run.folder import RunFolder, describe_launch, unused_folder
+from bhabhi_training._run.folder import STATE_FILE, RunFolder, describe_launch, unused_folder
 from bhabhi_training._run.ranks import Ranks
 from bhabhi_training._run.team import Team
 from bhabhi_training._train.loop import Report, Run
@@ -93,6 +93,10 @@ def run_training(
         ranks = stack.enter_context(contextlib.closing(Ranks()))
         ranks.elect(folder.holds_a_run())
         tensors, notes = from_chief(ranks, lambda: plan(source, folder, resume, overrides, network))
+        if strays := notes["run"].keys() - vars(Tally()).keys():  # format 1 has no checksum of it
+            raise BhabhiError(
+                f"{folder.path / STATE_FILE} is damaged: it has the key {min(strays)!r}"
+            )
         config, tally = Config.from_dict(notes["config"]), Tally(**notes["run"])
         parts, device = Parts.named_by(config, network), find_device(config.device)
         ranks.prefer_gpus(device, config.device)
