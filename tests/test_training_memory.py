@@ -98,6 +98,10 @@ def test_many_cores_and_little_memory_get_fewer_processes(monkeypatch, tmp_path)
     assert sizes[0] == 10 > sizes[1] > sizes[2] == 1
     assert memory.Demand(config, CPU, sizes[1]).bytes < 0.7 * 2e9  # the estimate may be that low
     assert "with any settings" in memory.Demand(Config(), CPU, 1).refusal()
+    large = Config(ppo={"games": 50_000})
+    monkeypatch.setattr(memory, "room", lambda: 22e9)
+    assert memory.Demand(large, CPU, 1).bytes > 0.6 * 22e9
+    assert 4 < launch._team_size(large, Ranks(alone=True), CPU) < 64
 
 
 def raising(error):

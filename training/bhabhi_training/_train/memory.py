@@ -78,7 +78,9 @@ class Demand:
 
     @property
     def fits_well(self) -> bool:
-        return self.bytes <= _COMFORTABLE * self._room
+        """Whether the further processes leave a margin in the memory that the first leaves."""
+        alone = self._needs(self._settings | {"threads": 1})
+        return self.bytes - alone <= _COMFORTABLE * (self._room - alone)
 
     def refusal(self, resumed: Path | None = None) -> str:
         """Why it does not fit, with values that do. `resumed` is the folder of a run under way."""
