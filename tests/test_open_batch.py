@@ -131,12 +131,14 @@ def test_bad_input_names_its_cause():
     "make",
     [
         lambda: Batch(size=10**8),
+        lambda: Batch(size=3 * 10**6),
         lambda: Batch(size=10**8, max_moves=1),
         lambda: Batch.sample(Game().view(0), 10**8),
         lambda: gymnasium.make_vec("Bhabhi-v0", 10**8),
     ],
 )
-def test_too_many_games_are_refused_before_anything_is_built(make):
+def test_too_many_games_are_refused_before_anything_is_built(make, monkeypatch):
+    monkeypatch.setattr("bhabhi_env._game.games._room", lambda: 8e9)
     tracemalloc.start()
     with pytest.raises(BhabhiError, match="use fewer games"):
         make()

@@ -12,6 +12,7 @@ import tomli_w
 import torch
 
 from bhabhi_env import BhabhiError
+from bhabhi_env._base import machine
 from bhabhi_env._cli import main
 from bhabhi_training import Config, train
 from bhabhi_training._run.config_files import overridden
@@ -90,7 +91,7 @@ def test_trained_weights_are_never_told_to_shrink(room, said, monkeypatch):
 
 def test_many_cores_and_little_memory_get_fewer_processes(monkeypatch, tmp_path):
     monkeypatch.setattr(launch, "cores", lambda: 64)
-    monkeypatch.setattr(memory, "_LIMIT", limit := tmp_path / "memory.max")
+    monkeypatch.setattr(machine, "_LIMIT", limit := tmp_path / "memory.max")
     sizes, config = [], Config(ppo={"games": 160})
     for text in ("max", "2000000000", "1000"):
         limit.write_text(text)

@@ -5,9 +5,20 @@ import math
 import os
 from pathlib import Path
 
+import psutil
+
+_LIMIT = Path("/sys/fs/cgroup/memory.max")  # a container's
 _QUOTA = Path(
     "/sys/fs/cgroup/cpu.max"
 )  # a container's processor time, and the period that it is of
+
+
+def room() -> int:
+    """The bytes of this machine, or of the container."""
+    total: int = psutil.virtual_memory().total
+    with contextlib.suppress(OSError, ValueError):  # there is no such file, or it says "max"
+        return min(total, int(_LIMIT.read_text("ascii")))
+    return total
 
 
 def cores() -> int:

@@ -7,7 +7,7 @@ from bhabhi_env._base import plots
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import needing, require, unknown, whole_number
 from bhabhi_env._base.files import checked_output, replacing, shipped, write_atomically
-from bhabhi_env._base.machine import cores
+from bhabhi_env._base.machine import cores, room
 from bhabhi_env._base.options import OPTIONS, PRESETS
 from bhabhi_env._base.text import NOT_TEXT, decoded
 from bhabhi_env._bots.arena import LEARNER
@@ -41,6 +41,7 @@ __all__ = [  # noqa: RUF022
     "NOT_TEXT",
     "plots",
     "cores",
+    "room",
     # Rules, and games to learn from
     "MOVES",
     "OPTIONS",

@@ -1,5 +1,6 @@
 """Storage for many games, which `Batch` and `Arena` both play on."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import BhabhiError, IllegalMove
 from bhabhi_env._base.guard import own_arrays
+from bhabhi_env._base.machine import room
 from bhabhi_env._game.packing import pack_rules, pile_cards, random_states, why_illegal
 from bhabhi_env._game.rules import Rules
 from bhabhi_env._game.turns import Turns
@@ -16,7 +18,7 @@ from bhabhi_env._kernels import layout, many, state
 from bhabhi_env._kernels.bits import MOVES
 
 _MAX_HISTORY_BYTES = 8 << 30
-_MAX_BYTES = 32 << 30
+_room = functools.cache(room)  # a search makes many small batches
 _LARGEST_KEPT = 30 << 20  # glibc takes no notice of a block of over 32 MB
 _BYTES_A_GAME = state.GAME.itemsize + state.SIGHT.itemsize + layout.SIZE + MOVES
 
@@ -91,8 +93,11 @@ def check_room(size: int, max_moves: int) -> None:
             f"the histories of {size:,} games of max_moves={max_moves:,} need over 8 GB: "
             "use fewer games or a lower max_moves"
         )
-    if (needed := size * (_BYTES_A_GAME + 2 * max_moves)) > _MAX_BYTES:
-        raise BhabhiError(f"{size:,} games need about {needed >> 30:,} GB: use fewer games")
+    if (needed := size * (_BYTES_A_GAME + 2 * max_moves)) > _room():
+        raise BhabhiError(
+            f"{size:,} games need about {needed / 1e9:,.1f} GB of memory, and there is "
+            f"{_room() / 1e9:,.1f} GB: use fewer games"
+        )
 
 
 def keep_pages(size: int, max_moves: int) -> None:

@@ -7,16 +7,14 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import psutil
 import torch
 
 from bhabhi_env import BhabhiError, observation
-from bhabhi_env._for_training import MOVES, blueprint, experience, inputs
+from bhabhi_env._for_training import MOVES, blueprint, experience, inputs, room
 from bhabhi_training._run.config import Config, flattened
 
 Settings = Mapping[str, Any]  # a flattened config, whose `threads` is the number of processes
 
-_LIMIT = Path("/sys/fs/cgroup/memory.max")  # a container's
 _GB = 1e9
 _COMFORTABLE = 0.6  # the share of memory to aim at, since the estimate errs low
 _STANDS_OUT = 0.1  # the share of the estimate that a setting must add, over its default
@@ -48,14 +46,6 @@ _TORCH_SAYS = re.compile(r"DefaultCPUAllocator|(MPS backend|CUDA error:) out of 
 
 class OutOfMemory(BhabhiError, MemoryError):
     """A run needs more memory than there is. The message names the setting to lower."""
-
-
-def room() -> int:
-    """The bytes of this machine, or of the container."""
-    total: int = psutil.virtual_memory().total
-    with contextlib.suppress(OSError, ValueError):  # there is no such file, or it says "max"
-        return min(total, int(_LIMIT.read_text("ascii")))
-    return total
 
 
 class Demand:
