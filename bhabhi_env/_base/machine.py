@@ -8,9 +8,7 @@ from pathlib import Path
 import psutil
 
 _LIMIT = Path("/sys/fs/cgroup/memory.max")  # a container's
-_QUOTA = Path(
-    "/sys/fs/cgroup/cpu.max"
-)  # a container's processor time, and the period that it is of
+_QUOTA = Path("/sys/fs/cgroup/cpu.max")  # its processor time, and the period that this is of
 
 
 def room() -> int:
