@@ -91,11 +91,16 @@ def _seat_misfit(request: Request, facts: Facts, seat: int) -> str | None:
 
 def _can_share(unseen: list[int], rooms: list[tuple[int, int, bool]], closed: bool) -> bool:
     """Hall's condition. A room is the suits a seat may hold, how many, and whether any more."""
-    for suits in range(ALL_SUITS + 1):
-        supply = sum(unseen[suit] for suit in range(4) if suits >> suit & 1)
-        if sum(size for allowed, size, _ in rooms if not allowed & ~suits) > supply:
-            return False
-        space = sum(supply if more else size for allowed, size, more in rooms if allowed & suits)
-        if closed and space < supply:
+    supplies = [0]  # by set of suits
+    for cards_left in unseen:
+        supplies += [supply + cards_left for supply in supplies]
+    for suits, supply in enumerate(supplies):
+        demand = space = 0
+        for allowed, size, more in rooms:
+            if not allowed & ~suits:
+                demand += size
+            if allowed & suits:
+                space += supply if more else size
+        if demand > supply or (closed and space < supply):
             return False
     return True

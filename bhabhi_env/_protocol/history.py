@@ -1,5 +1,6 @@
 """The view at the end of a list of moves."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -106,8 +107,9 @@ class _Trial:
                 raise self._refusal(f"history[{self.reached}]", replay.FAULTS[fault], seat, move)
             self._check_turn()
             self.reached += 1
-            self._check_hand()
-            self._check_counts()
+            facts = self._facts()
+            self._check_hand(facts)
+            self._check_counts(facts)
         except RequestError as error:
             if self.reached > self.furthest:
                 self.error, self.furthest = error, self.reached
@@ -147,8 +149,8 @@ class _Trial:
                 raise self._refusal("hand[0]", "not_drawn", seat, hand[0])
             replay.draw_one(self.sight, hand[0])
 
-    def _check_hand(self) -> None:
-        seat, facts = self.request.seat, self._facts()
+    def _check_hand(self, facts: Facts) -> None:
+        seat = self.request.seat
         mine = Counter(facts.known[seat])
         located = Counter(card for known in facts.known for card in known)
         located.update([*(facts.discards or ()), *(card for _, card in facts.trick)])
@@ -163,7 +165,7 @@ class _Trial:
         if +mine:
             raise self._refusal("hand", "not_held", seat, min(+mine))
 
-    def _check_counts(self) -> None:
+    def _check_counts(self, facts: Facts) -> None:
         request, counts = self.request, self.public["counts"]
         playing = self.public["trick_seats"][: self.public["played"]].tolist()
         for seat, count in enumerate(request.counts or ()):
@@ -178,7 +180,8 @@ class _Trial:
                 raise refusal(field, "count_differs", seat=name, count=shown)
         if counts[request.seat] != len(request.hand):
             raise refusal("hand", "hand_size", length=len(request.hand), count=counts[request.seat])
-        if reason := misfit(request, self._facts()):
+        told = [None if n == state.HIDDEN else n for n in counts[: self.rules.players].tolist()]
+        if reason := misfit(request, dataclasses.replace(facts, counts=told)):
             raise RequestError("history" if request.counts is None else "counts", reason)
 
     def _facts(self) -> Facts:

@@ -143,6 +143,10 @@ def read(request: object) -> Request:
 
     def turn(parse: Reader[int]) -> Reader[tuple[int, int]]:
         def read_turn(value: object, field: str) -> tuple[int, int]:
+            if type(value) is dict and len(value) == 2:  # a short cut, as a history has hundreds
+                seat, move = value.get("seat"), value.get("move")
+                if seat is not None and move is not None:
+                    return seats.number(seat, f"{field}.seat"), parse(move, f"{field}.move")
             entry = as_object(value, field, (*SEAT_NAMES, *MOVE_NAMES), f"{field}.")
             seat = _under_any_name(entry, field, SEAT_NAMES, seats.number)
             return seat, _under_any_name(entry, field, MOVE_NAMES, parse)

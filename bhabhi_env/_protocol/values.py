@@ -59,7 +59,8 @@ def key_of(value: object) -> str | None:
     """An app's own id for something, text or a whole number, as it is in the keys of an object."""
     if isinstance(value, str):
         return value
-    return None if whole(value) is None else str(whole(value))
+    number = whole(value)
+    return None if number is None else str(number)
 
 
 def as_list(value: object, field: str, limit: int = MAX_CARDS) -> Sequence[Any]:
