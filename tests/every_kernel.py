@@ -123,7 +123,7 @@ def searches(rng):
             bot.move_values(view := game.view(game.to_move))
             bot.choose(view)
             with bot._decision(view) as decision:
-                if (opponents := decision.opponents()).can_read():
+                if (opponents := decision.opponents()).can_read:
                     decision._look_ahead.play_out(
                         np.array(view.legal_moves), 2, 3, False, opponents
                     )

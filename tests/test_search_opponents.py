@@ -1,6 +1,7 @@
 """What the search reads from the opponents' moves."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -53,7 +54,7 @@ def test_the_true_game_gives_back_every_earlier_sight():
         for seat in range(game.rules.players):
             made = first + np.flatnonzero(log[first:, 0] == seat)
             sights, scratch = np.zeros((1, len(made)), state.SIGHT), np.zeros(1, state.SIGHT)[0]
-            hindsight.earlier_sights(game._state, log, made, scratch, sights)
+            hindsight.earlier_sights(game._state, log, 0, made, scratch, sights)
             for sight, index in zip(sights[0], made, strict=True):
                 assert sight == seen[index]
             compared += len(made)
@@ -92,6 +93,43 @@ def test_deals_that_fit_the_moves_are_nearer_the_truth(bot, against):
         truth = hand_counts(game._state)[0]
         errors += [((hand_counts(x).mean(axis=0) - truth) ** 2).sum() for x in (read, unread)]
     assert errors[0] < 0.92 * errors[1]
+
+
+def test_reading_makes_for_better_moves(bot, monkeypatch):
+    games, script = [game.copy() for game in endings("tips", 60)], load_bot("tips")
+    reading = [bot.choose(game.view(0)) for game in games]
+    monkeypatch.setattr(opponents.Opponents, "can_read", False)
+    blind = [bot.choose(game.view(0)) for game in games]
+
+    def loses(game, move):
+        game = game.copy()
+        game.play(move)
+        while not game.over:
+            game.play((script if game.to_move else bot.base).choose(game.view(game.to_move)))
+        return game.places[-1] == 0
+
+    assert reading != blind
+    assert sum(map(loses, games, reading)) <= sum(map(loses, games, blind))
+
+
+def test_reading_repeats_in_any_order_and_from_any_thread(bot):
+    views = [game.view(0) for game in endings("tips", 12)]
+    with ThreadPoolExecutor(4) as pool:
+        assert [*pool.map(bot.choose, views[::-1])] == [*map(bot.choose, views)][::-1]
+
+
+@pytest.mark.parametrize("shift", range(5))
+def test_a_history_is_read_wherever_the_dealer_began(bot, shift):
+    dealt, script = Game(Rules(5), 3), load_bot("tips")
+    hands = [list(dealt.hand((seat - shift) % 5)) for seat in range(5)]
+    game = Game(Rules(5), 0, hands)
+    for _ in range(25):
+        game.play(script.choose(game.view(game.to_move)))
+    with bot._decision(game.view(game.to_move)) as decision:
+        reader = decision.opponents()
+        assert reader._shift == shift
+        reader.deal(10)
+        assert reader.chances()[decision._dealer.opponents(), opponents.FIRST_SCRIPT :].sum() > 1.5
 
 
 def test_reading_depends_on_the_view_alone(bot):
@@ -135,7 +173,7 @@ def test_only_a_history_from_a_deal_is_read(bot):
     given.play("9H")
     for view, readable in ((whole, True), (whole._without(1), False), (given.view(1), False)):
         with bot._decision(view) as decision:
-            assert decision.opponents().can_read() == readable
+            assert decision.opponents().can_read == readable
 
 
 def test_a_duel_that_best_play_loses_is_played_out_against_a_script(bot):

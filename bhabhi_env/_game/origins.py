@@ -18,13 +18,14 @@ _TRIES = 1_000  # for a deal in which the opener has one of two aces of spades
 class Past:
     """The moves of one `GAME` record, retraced. Use the methods only if it `was_dealt`."""
 
-    def __init__(self, game: Array, history: bytes) -> None:
+    def __init__(self, game: Array, history: bytes, shift: int = 0) -> None:
+        """The spare cards of the deal went `shift` seats further on than the rules say."""
         self._game, self._moves = game, list(zip(history[::2], history[1::2], strict=True))
         self._public = now = game["public"][0]
         self._origins = np.zeros((state.SEATS, retracing.ANY_SUIT + 1), np.int64)
         self._sources = np.zeros(len(history), np.int64)
         log, scratch = np.frombuffer(history, np.int8), np.zeros(1, state.SIGHT)["public"][0]
-        self._draws = retracing.retrace(now, log, scratch, self._origins, self._sources)
+        self._draws = retracing.retrace(now, log, scratch, self._origins, self._sources, shift)
         self._opener = history[0] if history else int(now["to_move"])
         self._players = int(now["rules"]["players"])
         self.was_dealt = self._draws != retracing.NOT_DEALT and not now["missing"]

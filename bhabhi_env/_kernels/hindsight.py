@@ -10,14 +10,16 @@ from bhabhi_env._kernels.state import MUST_DRAW, Record
 
 
 @kernel
-def earlier_sights(games: Array, log: Array, made: Array, scratch: Record, sights: Array) -> None:
+def earlier_sights(
+    games: Array, log: Array, shift: int, made: Array, scratch: Record, sights: Array
+) -> None:
     """Fill `sights[row, i]` with what the mover saw before move `made[i]`, in game `row`.
 
-    `log` has rows of seat and move, which lead from a deal to the games. `made` lists in order all
-    the moves of one seat since some point, after which no hand was taken.
+    `log` has rows of seat and move, which lead to the games from `begin_dealt` with this `shift`.
+    `made` lists in order all the moves of one seat since some point, and no take follows.
     """
     public, found = scratch.public, 0
-    begin_dealt(public, games[0].public.rules, log[0, 0])
+    begin_dealt(public, games[0].public.rules, log[0, 0], shift)
     for index in range(len(log)):
         if public.drawn == MUST_DRAW:
             draw(public, log[index, 1])

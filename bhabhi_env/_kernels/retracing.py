@@ -36,28 +36,31 @@ def would_open(rules: Record, opener: int) -> int:
 
 
 @inner_kernel
-def begin_dealt(public: Record, rules: Record, opener: int) -> None:
-    """Make `public` the position after an ordinary deal."""
+def begin_dealt(public: Record, rules: Record, opener: int, shift: int) -> None:
+    """Make `public` the position after a deal, with its spare cards `shift` seats further on."""
     public.rules = rules
     reset(public)
     for seat in range(rules.players):
-        public.counts[seat] = dealt_to(rules, opener, seat)
+        public.counts[(seat + shift) % rules.players] = dealt_to(rules, opener, seat)
     public.in_game, public.to_move, public.opening = (1 << rules.players) - 1, opener, True
 
 
 @kernel
-def retrace(now: Record, log: Array, public: Record, origins: Array, sources: Array) -> int:
+def retrace(
+    now: Record, log: Array, public: Record, origins: Array, sources: Array, shift: int
+) -> int:
     """Play `log` (seat, move, seat, ...) from a deal, in `public`, which so learns every count.
 
     Gives the number of draws, or `NOT_DEALT` if that does not lead to the position `now`.
 
     `origins[seat, suit]` gets the set of origins that the seat's hidden cards of a suit can have.
     `sources[i]` gets those of move `i`: of a card from hiding, or of a hand that was taken.
+    `shift` is as in `begin_dealt`: 0 for the deal that the rules give.
     """
     opener = log[0] if len(log) else now.to_move
     if not 0 <= opener < now.rules.players:
         return NOT_DEALT
-    begin_dealt(public, now.rules, opener)
+    begin_dealt(public, now.rules, opener, shift)
     for seat in range(public.rules.players):
         for column in range(ANY_SUIT + 1):
             origins[seat, column] = 1 << seat

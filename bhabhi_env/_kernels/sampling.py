@@ -129,7 +129,7 @@ def _recount(public: Record, log: Array, scratch: Record) -> bool:
     if public.missing & NO_HISTORY or not (hidden or public.rules.decks == 2):
         return False
     origins, sources = np.zeros((SEATS, ANY_SUIT + 1), np.int64), np.zeros(len(log), np.int64)
-    if retrace(public, log, scratch, origins, sources) == NOT_DEALT:
+    if retrace(public, log, scratch, origins, sources, 0) == NOT_DEALT:
         return False
     for seat in range(public.rules.players):
         public.counts[seat] = scratch.counts[seat]

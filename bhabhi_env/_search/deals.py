@@ -29,10 +29,10 @@ class Dealer:
             map(len, [view.hand, view.trick, self._listed, *known])
         )
         try:
-            self._example: Array | None = sampled(view, 1, seed, None)
+            self.example: Array | None = sampled(view, 1, seed, None)
         except NoDealFits:
-            self._example = None
-        self.fits = self._example is not None
+            self.example = None
+        self.fits = self.example is not None
 
     def deal(self, count: int) -> Array:
         """`count` games, as `GAME` records. Only for a view that `fits`."""
@@ -40,7 +40,7 @@ class Dealer:
 
     def duel(self) -> Array | None:
         """The game itself, as one record, if two seats are left and the view settles both hands."""
-        view, game = self._view, self._example
+        view, game = self._view, self.example
         if game is None or len(self.opponents()) != 1:
             return None
         (other,) = self.opponents()

@@ -55,7 +55,7 @@ class Decision:
         if len(likely) == 1:
             return likely[0]
         opponents = self.opponents()
-        return self._look_ahead.best(likely, logits, opponents if opponents.can_read() else None)
+        return self._look_ahead.best(likely, logits, opponents if opponents.can_read else None)
 
     def opponents(self) -> Opponents:
         return Opponents(self._view, self._dealer, self._advisor, self._dice)

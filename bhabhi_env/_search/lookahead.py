@@ -43,6 +43,8 @@ class LookAhead:
         with contextlib.suppress(OutOfTime):
             while len(alive) > 1 and (deals := self._next_round(len(alive))):
                 found = self._round(alive, deals, True, opponents if len(results) else None)
+                if opponents and not len(results):
+                    self._cost *= 2  # reading a deal costs about as much as playing it
                 results = np.concatenate([results, found])
                 scores, keep = standings(results, logits, margin)
                 leader = int(alive[scores.argmax()])

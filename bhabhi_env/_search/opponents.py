@@ -4,6 +4,8 @@ A deal says which cards a seat had to choose from at each of its moves. So a dea
 play together give those moves a likelihood, and Bayes' rule weighs both.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
@@ -45,10 +47,19 @@ class Opponents:
         takes = np.flatnonzero(self._log[:, 1] == TAKE)
         self._first = int(takes[-1]) + 1 if len(takes) else 0
 
+    @property
     def can_read(self) -> bool:
         """Whether there is a history, and it goes back to a deal."""
-        history = self._view._history
-        return bool(history) and Past(self._dealer.deal(1), history).was_dealt
+        return self._shift is not None
+
+    @cached_property
+    def _shift(self) -> int | None:
+        """Where the deal's spare cards went, since in an app the dealer may move round."""
+        game, history = self._dealer.example, self._view._history
+        if game is None or not history:
+            return None
+        shifts = range(self._view.rules.players)
+        return next((shift for shift in shifts if Past(game, history, shift).was_dealt), None)
 
     def deal(self, count: int) -> tuple[Array, Array]:
         """`count` games that fit the moves, and `(count, players)` styles; or `OutOfTime`."""
@@ -87,7 +98,9 @@ class Opponents:
     def _likelihoods(self, games: Array, seat: int) -> Array:
         made = self._first + np.flatnonzero(self._log[self._first :, 0] == seat)[-_LATEST:]
         sights = np.zeros((len(games), len(made)), state.SIGHT)
-        hindsight.earlier_sights(games, self._log, made, np.zeros(1, state.SIGHT)[0], sights)
+        scratch = np.zeros(1, state.SIGHT)[0]
+        assert self._shift is not None
+        hindsight.earlier_sights(games, self._log, self._shift, made, scratch, sights)
         fits = self._fits(sights.ravel(), np.tile(self._log[made, 1], len(games)))
         return np.asarray(fits.reshape(len(games), len(made), len(_STYLES)).prod(axis=1))
 
@@ -105,7 +118,9 @@ class Opponents:
         fits[free, UNKNOWN] = by_luck
         picks = np.empty(len(free), np.int64)
         for index in range(FIRST_SCRIPT, len(_STYLES)):
-            scripts.choose_all(sights, _STYLES[index:], np.zeros(1, np.uint64), picks)
+            script = _STYLES[index : index + 1].copy()
+            script["take"] = 0  # which is its only use of chance; no take is among the moves
+            scripts.choose_all(sights, script, np.zeros(1, np.uint64), picks)
             fits[free, index] = picks == moves
         fits[free] = (1 - _SLIPS) * fits[free] + _SLIPS * by_luck[:, None]
         return fits
