@@ -100,6 +100,31 @@ budget, a second core or a faster trainer may find more. Both are from
 {table(["target", "minutes", "moves", "the best response loses"], rows)}"""
 
 
+def _growth(figures):
+    rows = [
+        (
+            "`{}`, {}, {}".format(*run["network"]),
+            f"{run['weights']:,}",
+            run["network"][3],
+            f"{run['moves'] / 1e6:.0f}M",
+            f"{run['seconds'] / 60:.1f}",
+            *map(worded, run["rates"].values()),
+        )
+        for run in figures["growth"]
+    ]
+    head = ["architecture, width, blocks", "weights", "learning rate", "moves", "minutes"]
+    return f"""### More moves, or a larger network
+
+Each row is one run of `bhabhi train --steps MOVES --threads 1` with that network, at the usual table
+alone ({figures.origin("growth")}). Minutes are the processor's, on a busy machine, so they are rough.
+
+{table([*head, "against `champion-v0`", "against `counter`"], rows)}
+
+For a few minutes of one core, keep the default, which is the middle network. With a quarter of an hour
+or more, or as many moves on more cores, take the large one. It is the champion's, and the curve above
+shows how it goes on. Nothing larger was trained for long."""
+
+
 def _learning(figures):
     ideas, whole = figures["ideas"], figures["opponents"]
     columns = list(next(iter(ideas["rows"].values())))
@@ -111,8 +136,10 @@ def _learning(figures):
 
 ![The champion's loss rate against the moves that it has learned from](images/learning-curve.png)
 
-Each point is 3,000 games on deals of the trainer's own, and the dotted line parts the stages.
-The champion is the mean of the weights at the ends of the two.
+Each point is 3,000 games on deals of the trainer's own, and dotted lines part
+[the stages](../checkpoints/README.md#how-they-were-trained).
+
+{_growth(figures)}
 
 ### What each idea is worth
 
