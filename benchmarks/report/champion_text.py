@@ -115,14 +115,15 @@ def _growth(figures):
     head = ["architecture, width, blocks", "weights", "learning rate", "moves", "minutes"]
     return f"""### More moves, or a larger network
 
-Each row is one run of `bhabhi train --steps MOVES --threads 1` with that network, at the usual table
-alone ({figures.origin("growth")}). Minutes are the processor's, on a busy machine, so they are rough.
+Each row is one run of `bhabhi train --steps MOVES --threads 1` with that network, at the usual
+table alone ({figures.origin("growth")}). Minutes are the processor's. The machine was busy,
+so they are rough.
 
 {table([*head, "against `champion-v0`", "against `counter`"], rows)}
 
-For a few minutes of one core, keep the default, which is the middle network. With a quarter of an hour
-or more, or as many moves on more cores, take the large one. It is the champion's, and the curve above
-shows how it goes on. Nothing larger was trained for long."""
+For a few minutes of one core, keep the default, which is the middle network. With a quarter of an
+hour or more, or as many moves on more cores, take the large one. It is the champion's, and the
+curve above shows how it goes on. Nothing larger was trained for long."""
 
 
 def _learning(figures):
