@@ -137,8 +137,8 @@ def _learning(figures):
 
 ![The champion's loss rate against the moves that it has learned from](images/learning-curve.png)
 
-Each point is 3,000 games on deals of the trainer's own, and dotted lines part
-[the stages](../checkpoints/README.md#how-they-were-trained).
+Each point is 3,000 games on deals of the trainer's own, and the dotted line parts the stages.
+The champion is the mean of the weights at the ends of the two.
 
 {_growth(figures)}
 
