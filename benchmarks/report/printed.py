@@ -21,7 +21,7 @@ WITHOUT_CHAMPION = {
     "torchrl": "examples/torchrl_self_play.py",
 }
 WITH_CHAMPION = {
-    "search": "benchmarks/search.py --games 2000 --processes 2",
+    "search": "benchmarks/search.py --against champion-v0 --games 2000 --processes 2",
     "duels": "benchmarks/duels.py --duels 400",
     "evaluation": "benchmarks/evaluation.py",
     "snapshots": "benchmarks/snapshots.py --games 4000",
