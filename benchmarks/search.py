@@ -1,6 +1,6 @@
 """How often a bot loses with search and without, on the same deals, and its time for a move.
 
-python benchmarks/search.py --games 2000 --processes 2
+python benchmarks/search.py --against champion-v0 --games 2000 --processes 2
 """
 
 import argparse
