@@ -180,7 +180,7 @@ class _Trial:
                 raise refusal(field, "count_differs", seat=name, count=shown)
         if counts[request.seat] != len(request.hand):
             raise refusal("hand", "hand_size", length=len(request.hand), count=counts[request.seat])
-        told = [None if n == state.HIDDEN else n for n in counts[: self.rules.players].tolist()]
+        told = View(self.rules, self.sight, b"").counts  # with those just filled in
         if reason := misfit(request, dataclasses.replace(facts, counts=told)):
             raise RequestError("history" if request.counts is None else "counts", reason)
 

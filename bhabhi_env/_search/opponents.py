@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._bots.scripted import LEAGUE_STYLES, YARDSTICKS, style
+from bhabhi_env._bots.scripted import LEAGUE_STYLES, SCRIPTS, YARDSTICKS, style
 from bhabhi_env._game.origins import Past
 from bhabhi_env._game.view import View
 from bhabhi_env._kernels import hindsight, scripts, state
@@ -22,9 +22,9 @@ from bhabhi_env._search.deals import Dealer
 # that the champions train against. In a rollout the network stands in for the first two.
 LIKE_NETWORK, UNKNOWN, FIRST_SCRIPT = range(3)
 SCRIPT_NAMES = tuple(name for name in YARDSTICKS | LEAGUE_STYLES if name != "random")
-_STYLES = np.concatenate(
-    [*[style(scripts.ASK)] * FIRST_SCRIPT, *map((YARDSTICKS | LEAGUE_STYLES).get, SCRIPT_NAMES)]
-)
+_STYLES = np.concatenate([style(scripts.ASK)] * FIRST_SCRIPT + [SCRIPTS[n] for n in SCRIPT_NAMES])
+_NEVER_TAKING = _STYLES.copy()  # a take is their only use of chance, and none is among moves read
+_NEVER_TAKING["take"] = 0
 _PRIOR = np.array([0.5, 0.25, *[0.25 / len(SCRIPT_NAMES)] * len(SCRIPT_NAMES)])
 _SLIPS = 0.1  # the share of a seat's moves that need not fit its style
 _TEMPERATURE = 2  # strong players differ from the network by more than its logits allow
@@ -118,9 +118,7 @@ class Opponents:
         fits[free, UNKNOWN] = by_luck
         picks = np.empty(len(free), np.int64)
         for index in range(FIRST_SCRIPT, len(_STYLES)):
-            script = _STYLES[index : index + 1].copy()
-            script["take"] = 0  # which is its only use of chance; no take is among the moves
-            scripts.choose_all(sights, script, np.zeros(1, np.uint64), picks)
+            scripts.choose_all(sights, _NEVER_TAKING[index:], np.zeros(1, np.uint64), picks)
             fits[free, index] = picks == moves
         fits[free] = (1 - _SLIPS) * fits[free] + _SLIPS * by_luck[:, None]
         return fits
