@@ -82,6 +82,15 @@ class Visitor:
         self.button("Leave").click()
         self.button("Leave the table").click()
         expect(self.page.locator("#home")).to_be_visible()
+        self._wait_for_history()
+
+    def close_dialog(self):
+        self.button("Close").click()
+        self._wait_for_history()
+
+    def _wait_for_history(self):
+        """Closing a dialog goes back a step, which would cancel a load begun before it arrives."""
+        self.page.wait_for_function("() => history.state === null")
 
     def back(self):
         self.page.evaluate("history.back()")

@@ -44,8 +44,7 @@ def test_back_closes_what_is_open_and_the_start_page_continues(visit, table, mon
         expect(shown(me, dialog)).to_be_hidden()
         expect(shown(me, "#game")).to_be_visible()
     me.button("Options").click()
-    me.button("Close").click()  # which must leave nothing for Back to stop at
-    me.page.wait_for_function("() => history.state === null")
+    me.close_dialog()  # which must leave nothing for Back to stop at
     me.back()
     expect(me.button("Continue against the bots")).to_be_visible()
     me.page.goto(table.address)

@@ -86,7 +86,7 @@ def test_announcements_go_on_while_options_is_open(visit, monkeypatch):
         host.send("deal")
         ben.hear("New game")
         ben.check_access()
-        ben.button("Close").click()
+        ben.close_dialog()
         expect(ben.page.locator("#game-link")).to_have_value(host.link(table))
         ben.button("Players and settings").click()
         host.my_turn()
