@@ -54,13 +54,15 @@ def test_a_rollout_holds_choices_partial_views_and_true_labels(horizon):
     assert hands[rows, rollout.holders[rows, cards], cards].all()
 
 
-@pytest.mark.parametrize(("bare", "least", "most"), [(0, 0.03, 0.15), (0.5, 0.45, 0.65), (1, 1, 1)])
-def test_a_share_of_snapshots_is_bare(bare, least, most):
-    league = league_of(variety={"partial_views": 0.5, "bare_views": bare})
+@pytest.mark.parametrize(
+    ("scripts", "bare", "least", "most"),
+    [(1, 0, 0, 0), (1, 0.5, 0.4, 0.6), (1, 1, 1, 1), (0, 1, 0, 0)],
+)
+def test_a_share_of_games_against_others_is_seen_bare(scripts, bare, least, most):
+    league = league_of(league={"scripts": scripts, "snapshots": 0}, variety={"bare_views": bare})
     left_out = observation.split(league.play(1024, dice(), 4).observations)["not_given"][:, :4]
-    snapshots = left_out.any(axis=1)
-    assert 0.4 < snapshots.mean() < 0.6
-    assert least <= left_out[snapshots].all(axis=1).mean() <= most
+    assert (left_out.any(axis=1) == left_out.all(axis=1)).all()
+    assert least <= left_out.all(axis=1).mean() <= most
 
 
 def test_outcomes_account_for_every_card_and_pay_as_the_rules_do():

@@ -19,6 +19,7 @@ _VARIED_WEIGHTS = (
     *("lead_rank", "follow_rank", "throw_rank", "lead_short", "throw_short"),
     *("lead_risk", "follow_risk", "duck", "lead_void", "grudge"),
 )
+_BARE = NO_HISTORY | NO_DISCARDS | NO_KNOWN | NO_VOIDS
 _NO_LINEUPS = np.zeros(0, experience.LINEUP)
 _WORTH_ASKING = 8  # a bot waits until one game in this many is its to move, for a larger batch
 _STRAGGLERS = 0.015  # of whole games, the last ones are cut short: each move would cost a pass
@@ -51,7 +52,8 @@ class Floor:
         """Games to come, by each one's index into the tables and its seats' indices into `bots`.
 
         A share `varied` have scripts with random weights, and a share `partial` show the learner
-        only what a snapshot would hold. A share `bare` of those leave out all that they may.
+        only what a snapshot would hold. A share `bare` of the games against others leave out all
+        that they may: in self-play the opponents would be as forgetful, and real ones are not.
         """
         self._arena.bots = list(bots)
         drawn = np.zeros(len(tables), experience.LINEUP)
@@ -62,7 +64,11 @@ class Floor:
         if varied:
             _vary(drawn["styles"], varied, rng)
         if partial:
-            drawn["missing"] = _missing_parts(len(drawn), partial, bare, rng)
+            drawn["missing"] = _missing_parts(len(drawn), partial, rng)
+        if bare:
+            seated = np.arange(seating.shape[1]) < drawn["rules"]["players"][:, None]
+            against_others = (seated & (seating != LEARNER)).any(axis=1)
+            drawn["missing"][against_others & (rng.random(len(drawn)) < bare)] = _BARE
         return drawn
 
     def begin(self, lineups: Array, moves: int | None) -> None:
@@ -187,13 +193,11 @@ class _Seats(Arena):
         return Turns(self._kinds, sights, log, self._table[rows])
 
 
-def _missing_parts(games: int, share: float, bare: float, rng: np.random.Generator) -> Array:
+def _missing_parts(games: int, share: float, rng: np.random.Generator) -> Array:
     """For each game, the parts that the learner's views leave out. A snapshot has no history."""
     missing = np.full(games, NO_HISTORY, np.int64)
     for part, chance in ((NO_DISCARDS, 0.45), (NO_KNOWN, 0.7), (NO_VOIDS, 0.25)):
         missing |= part * (rng.random(games) < chance)
-    if bare:
-        missing[rng.random(games) < bare] |= NO_DISCARDS | NO_KNOWN | NO_VOIDS
     return np.asarray(missing * (rng.random(games) < share))
 
 

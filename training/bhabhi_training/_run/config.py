@@ -109,7 +109,7 @@ class VarietyConfig:
     tables: float = _share(0.0)  # of games: random options and size, in place of `rules`
     house_rules: bool = True  # whether those may have options newer than the first release
     partial_views: float = _share(0.0)  # of games: the learner sees only what a snapshot holds
-    bare_views: float = _share(0.0)  # of those: the snapshot has only the counts and the trick
+    bare_views: float = _share(0.0)  # of games against others: it sees only the counts and trick
 
 
 @dataclass(frozen=True)
