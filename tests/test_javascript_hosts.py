@@ -12,7 +12,7 @@ from protocol_requests import CASES, SNAPSHOT, check_case, true_requests
 REQUESTS = [case["request"] for case in CASES]
 WRITTEN_FOR_THE_FIRST_RELEASE = """
 import { choose } from "./bot.mjs";
-import type { Card, ErrorReply, MoveReply, MoveRequest, Position, Turn } from "./bot.mjs";
+import type { Card, ErrorReply, MoveReply, MoveRequest, Position, Rules, Turn } from "./bot.mjs";
 const history: Turn[] = [{ seat: 0, move: "AS" }];
 const position: Position = { seat: history[0].seat, hand: [history[0].move] };
 const request: MoveRequest = { ...position, history };
@@ -22,6 +22,7 @@ function ask<C extends Card>(hand: C[]) { return choose({ seat: 0, hand, history
 const aces: ("AS" | "AH")[] = ["AS"];
 const ace = choose({ rules: "thulla", seat: 0, hand: aces, history });
 if (ace.error === undefined && ace.move !== "take") aces.indexOf(ace.move);
+const decks = (rules: Rules): 1 | 2 => rules.decks ?? 1;
 """
 
 

@@ -23,7 +23,9 @@ def declarations(flavour: Flavour) -> str:
 
 
 def _type(option: Option) -> str:
-    return {"number": "number", "switch": "boolean"}.get(option.kind) or _union(option.values)
+    if option.kind == "switch":
+        return "boolean"
+    return "number" if option.high - option.low > 1 else _union(option.values)
 
 
 def _union(values: Iterable[object]) -> str:
