@@ -23,10 +23,10 @@ FIGURES = DOCS / "results.json"
 WITHOUT_CHAMPION = {
     "dmc": trained.dmc,
     "history": trained.history,
-    "control": trained.control,
     "growth": growth.measure,
     "ideas": ideas.measure,
     "yardsticks": strength.yardsticks,
+    "exploit_v0": lambda: trained.exploit("champion-v0"),
     "hard_cases_v0": lambda: strength.hard_cases("champion-v0"),
 } | printed.measurers(printed.WITHOUT_CHAMPION)
 WITH_CHAMPION = {
@@ -65,9 +65,8 @@ def main():
         section = {"champion": subject(name), **machine.describe(), "figures": SECTIONS[name]()}
         merged = stored() | {name: section}  # read late: sections may run side by side
         FIGURES.write_text(json.dumps(merged, indent=1, sort_keys=False) + "\n", encoding="utf-8")
-    figures, first = stored(), trained.champion_id("champion-v0")
-    # A section that was measured on the first champion may stand, and the page says so.
-    if missing := [n for n in stale(figures) if figures.get(n, {}).get("champion") != first]:
+    figures = stored()
+    if missing := stale(figures):
         print(f"The page still needs: {', '.join(missing)}")
         return
     page.write(DOCS, figures, checkpoint.load(checkpoint.champion_path())[1])

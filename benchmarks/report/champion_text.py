@@ -79,25 +79,23 @@ At 100 ms a move on one core, and in duels of up to 24 cards under `last_card=es
 
 {figures.printed("search")}
 
+{figures.printed("search_counter")}
+
 {figures.printed("duels")}"""
 
 
 def _exploit(figures):
     rows = [
-        (name, f"{found['seconds'] / 60:.0f}", f"{found['moves'] / 1e6:.1f}M", worded(found))
-        for name, found in (
-            ("`champion`", figures["exploit"]),
-            ("that commit's two-minute network", figures["control"]),
-        )
+        (f"`{name}`", f"{figures[section]['moves'] / 1e6:.1f}M", worded(figures[section]))
+        for name, section in (("champion", "exploit"), ("champion-v0", "exploit_v0"))
     ]
     return f"""## How exploitable it is
 
-`bhabhi exploit BOT --threads 1` trains a best response from the target's own weights. A copy of the
-target would lose 25%. The second row shows what the same budget finds in a weaker network. A larger
-budget, a second core or a faster trainer may find more. Both are from
-{figures.origin("exploit", "control")}.
+A *best response* is a network trained to beat one bot, here by `bhabhi exploit BOT --threads 1`
+from that bot's own weights ({figures.origin("exploit", "exploit_v0")}). A copy of the target would
+lose 25%, so the nearer to that, the less was found. More moves or other settings may find more.
 
-{table(["target", "minutes", "moves", "the best response loses"], rows)}"""
+{table(["target", "moves", "the best response loses"], rows)}"""
 
 
 def _growth(figures):
@@ -137,8 +135,8 @@ def _learning(figures):
 
 ![The champion's loss rate against the moves that it has learned from](images/learning-curve.png)
 
-Each point is 3,000 games on deals of the trainer's own, and the dotted line parts the stages.
-The champion is the mean of the weights at the ends of the two.
+Each point is 3,000 games on deals of the trainer's own. The dotted lines part
+[the stages](../checkpoints/README.md#how-they-were-trained).
 
 {_growth(figures)}
 
@@ -186,11 +184,7 @@ def plot(path, notes):
     axes, before, lines = figure.subplots(), 0, {}
     for stage in (*notes["earlier_training"], notes["training"]):
         if before:
-            axes.axvline(
-                before / 1e6,
-                color="grey",
-                linestyle=":",
-            )
+            axes.axvline(before / 1e6, color="grey", linestyle=":")
         for point in stage["curve"]:
             for name, lost in point["loss_rates"].items():
                 lines.setdefault(name, []).append(((before + point["moves"]) / 1e6, 100 * lost))

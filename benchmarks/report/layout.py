@@ -1,7 +1,6 @@
 """The pieces that the results page is put together from."""
 
 from report.printed import COMMANDS
-from report.trained import champion_id
 
 
 class Sections:
@@ -18,11 +17,7 @@ class Sections:
     def origin(self, *names):
         """Where and on which code these were measured."""
         sections = [self._stored[name] for name in names]
-        places = (
-            f"machine {self.machines[s['machine']]}, commit {s['commit']}"
-            + ", when the champion was `champion-v0`" * (s["champion"] not in (None, champion_id()))
-            for s in sections
-        )
+        places = (f"machine {self.machines[s['machine']]}, commit {s['commit']}" for s in sections)
         return "; ".join(dict.fromkeys(places))
 
     def printed(self, name):

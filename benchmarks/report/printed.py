@@ -22,6 +22,7 @@ WITHOUT_CHAMPION = {
 }
 WITH_CHAMPION = {
     "search": "benchmarks/search.py --against champion-v0 --games 2000 --processes 2",
+    "search_counter": "benchmarks/search.py --against counter --games 2000 --processes 2",
     "duels": "benchmarks/duels.py --duels 400",
     "evaluation": "benchmarks/evaluation.py",
     "snapshots": "benchmarks/snapshots.py --games 4000",

@@ -13,21 +13,13 @@ from bhabhi_env._specs.imports import imported
 from report.rates import GAMES, rate
 
 HISTORY = "examples.history_network:HistoryNet"
+RESPONSE_MOVES = 10_000_000
 
 
 def champion_id(name="champion"):
     tensors, _ = checkpoint.load(checkpoint.champion_path(name))
     data = b"".join(tensors[name].tobytes() for name in sorted(tensors))
     return hashlib.sha256(data).hexdigest()[:12]
-
-
-def exploit():
-    return _best_response("champion", f"against-{champion_id()}")
-
-
-def control():
-    trained(NOW, RUNS / "default")
-    return _best_response(RUNS / "default", "against-default")
 
 
 def dmc():
@@ -46,8 +38,9 @@ def _run(name, *arguments, factory=None):
     return {"moves": run["moves"], "seconds": run["seconds"], "rates": rates}
 
 
-def _best_response(target, name):
-    arguments = ["exploit", target, "--out", RUNS / name, "--resume", "--threads", 1]
-    arguments += ["--minutes", 15, "--games", GAMES, "--json"]
+def exploit(target="champion"):
+    out = RUNS / f"against-{champion_id(target)}"
+    arguments = ["exploit", target, "--out", out, "--resume", "--threads", 1]
+    arguments += ["--steps", RESPONSE_MOVES, "--games", GAMES, "--json"]
     report = json.loads(NOW.python("-m", "bhabhi_env", *arguments, start=subprocess.check_output))
     return {key: report[key] for key in ("games", "loss_rate", "interval", "moves", "seconds")}
