@@ -1,6 +1,6 @@
 """Ships a run's network as a champion, in float16, if it plays better than the present one.
 
-python scripts/ship.py runs/mine champion-v1 [--blend 0.5] [--force]
+python scripts/ship.py runs/mine champion-v1 [--force]
 """
 
 import argparse
@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from blend import started_from
 
 from bhabhi_env import Bot, evaluate
 from bhabhi_env._bots.policy import NetworkBot
 from bhabhi_env._networks import checkpoint
-from bhabhi_env._networks.own import OwnNetwork
 
 GAMES = 20_000
 PANEL = ("random", "tips", "counter", "champion-v0")  # real tables hold weak players and strong
@@ -30,12 +30,6 @@ def is_better(run: Bot) -> bool:
     return ratio < 1
 
 
-def started_from(notes: dict[str, Any]) -> tuple[OwnNetwork, dict[str, Any]]:
-    init = notes["config"]["init"]
-    path = checkpoint.champion_path(init) if init in checkpoint.CHAMPIONS else Path(init)
-    return checkpoint.load_network(path)
-
-
 def stages_before(notes: dict[str, Any]) -> list[dict[str, Any]]:
     """The training of each network that this one was started from, the first one first."""
     if not notes["config"]["init"]:
@@ -46,23 +40,14 @@ def stages_before(notes: dict[str, Any]) -> list[dict[str, Any]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Ship a run's network as the champion.")
-    parser.add_argument("run", type=Path)
+    parser.add_argument("run", type=Path, help="a run's folder, or a checkpoint")
     parser.add_argument("name", help="such as champion-v1")
-    parser.add_argument(
-        "--blend", type=float, default=0, help="the share to keep of the weights that it began with"
-    )
     parser.add_argument("--force", action="store_true", help="skip the comparison")
     args = parser.parse_args()
     path = checkpoint.champion_path(args.name)
     if path == checkpoint.champion_path("champion-v0"):
         sys.exit(f"{path} is released, and never changes: give a new name.")
     network, notes = checkpoint.load_network(args.run)
-    if args.blend:
-        if not (0 < args.blend < 1 and notes["config"]["init"]):
-            sys.exit("--blend takes a share between 0 and 1, for a run that has an init.")
-        first, notes["blend"] = started_from(notes)[0].weights, args.blend
-        blended = {key: x + args.blend * (first[key] - x) for key, x in network.weights.items()}
-        network = OwnNetwork(network.blueprint, blended)
     if not args.force and not is_better(NetworkBot(network, args.name)):
         sys.exit("It is no better, so the champion stays.")
     notes["earlier_training"] = stages_before(notes)
