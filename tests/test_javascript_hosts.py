@@ -23,6 +23,7 @@ const aces: ("AS" | "AH")[] = ["AS"];
 const ace = choose({ rules: "thulla", seat: 0, hand: aces, history });
 if (ace.error === undefined && ace.move !== "take") aces.indexOf(ace.move);
 const decks = (rules: Rules): 1 | 2 => rules.decks ?? 1;
+const offline = (error: Error): ErrorReply => ({ error: error.message, field: null });
 """
 
 

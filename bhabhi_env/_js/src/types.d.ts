@@ -97,19 +97,24 @@ export interface MoveReply<C extends AnyCard = Card, Take = "take"> {
 
 export interface ErrorReply {
   id?: unknown;
-  /** Why, in words. It is never empty, so `if (reply.error)` tells the two replies apart. */
-  error: `${string} ${string}`;
+  /** Why, in words. */
+  error: string;
   /** The part of the request to blame, such as "hand[1]". */
   field: string | null;
   move?: undefined;
 }
 
+/** The bot's own `ErrorReply`, whose words are never empty: `if (reply.error)` finds it. */
+export interface Refusal extends ErrorReply {
+  error: `${string} ${string}`;
+}
+
 /** Under these presets the move is one of your cards. An object still compares with "take". */
 export function choose<C extends AnyCard & (object | number)>(
   request: MoveRequest<C> & { rules: PresetWithoutTakes },
-): MoveReply<C, C & "take"> | ErrorReply;
+): MoveReply<C, C & "take"> | Refusal;
 /** The reply to one request. A request that cannot be answered gets an `ErrorReply`. */
-export function choose<C extends AnyCard>(request: MoveRequest<C>): MoveReply<C> | ErrorReply;
+export function choose<C extends AnyCard>(request: MoveRequest<C>): MoveReply<C> | Refusal;
 
 /** `choose` from JSON text to JSON text, for a host in another language. */
 export function chooseJson(request: string): string;
@@ -135,6 +140,6 @@ export type ModelReply<C extends AnyCard, Take = "take"> = Omit<MoveReply<C, Tak
 export function withModel(predict: Predict): {
   <C extends AnyCard & (object | number)>(
     request: MoveRequest<C> & { rules: PresetWithoutTakes },
-  ): Promise<ModelReply<C, C & "take"> | ErrorReply>;
-  <C extends AnyCard>(request: MoveRequest<C>): Promise<ModelReply<C> | ErrorReply>;
+  ): Promise<ModelReply<C, C & "take"> | Refusal>;
+  <C extends AnyCard>(request: MoveRequest<C>): Promise<ModelReply<C> | Refusal>;
 };
