@@ -66,11 +66,12 @@ def main():
         merged = stored() | {name: section}  # read late: sections may run side by side
         FIGURES.write_text(json.dumps(merged, indent=1, sort_keys=False) + "\n", encoding="utf-8")
     figures = stored()
-    if missing := stale(figures):
-        print(f"The page still needs: {', '.join(missing)}")
-        return
-    page.write(DOCS, figures, checkpoint.load(checkpoint.champion_path())[1])
+    missing = stale(figures)
+    current = {name: section for name, section in figures.items() if name not in missing}
+    page.write(DOCS, current, checkpoint.load(checkpoint.champion_path())[1])
     print(f"Wrote {DOCS / 'results.md'}")
+    if missing:
+        print(f"The page still needs: {', '.join(missing)}")
 
 
 if __name__ == "__main__":

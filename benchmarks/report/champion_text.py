@@ -3,10 +3,11 @@
 from matplotlib.figure import Figure
 
 from bhabhi_env._bots.scripted import HELD_OUT_STYLES
-from report.layout import table
+from report.layout import section, table
 from report.rates import worded
 
 
+@section("The champions against each opponent")
 def _opponents(figures):
     found, others = figures["opponents"], figures["yardsticks"]
     notes = dict.fromkeys(HELD_OUT_STYLES, ", kept out of training") | {
@@ -25,8 +26,7 @@ def _opponents(figures):
         for name, result in figures["hard_cases"].items()
     ]
     head = ["copies of", *(f"`{name}` loses" for name in ("champion", *others))]
-    return f"""## The champions against each opponent
-
+    return f"""\
 `champion` is `champion-v1`. [The cards](../checkpoints/README.md) say how each was trained. A bare
 snapshot has only the counts and the trick. On
 {figures.origin("opponents", "hard_cases", "hard_cases_v0", "yardsticks")}.
@@ -48,9 +48,9 @@ def _by_size(found):
     return table(["players", "chance", *found, "mean place in bhaabi"], rows)
 
 
+@section("The champion against the first one")
 def _succession(figures):
-    return f"""## The champion against the first one
-
+    return f"""\
 One seat of `champion` among copies of `champion-v0`, which it never met in training
 ({figures.origin("succession")}). `bhaabi` pays by place, so there a bot plays for a good place,
 not only to avoid the last. Chance is the middle place.
@@ -58,12 +58,12 @@ not only to avoid the last. Chance is the middle place.
 {_by_size(figures["succession"])}"""
 
 
+@section("At each table")
 def _tables(figures):
     found = figures["tables"]
     results = [result for column in found.values() for result in column.values()]
     stopped, games = (sum(result[key] for result in results) for key in ("stopped", "games"))
-    return f"""## At each table
-
+    return f"""\
 `champion` against `counter` ({figures.origin("tables")}). Tables of 10 and 12 use two decks.
 
 {_by_size(found)}
@@ -71,9 +71,9 @@ def _tables(figures):
 `max_moves` stopped {stopped:,} of these {games:,} games."""
 
 
+@section("With search")
 def _search(figures):
-    return f"""## With search
-
+    return f"""\
 At 100 ms a move on one core, and in duels of up to 24 cards under `last_card=escapes`.
 [Search](search.md) has the method.
 
@@ -84,13 +84,13 @@ At 100 ms a move on one core, and in duels of up to 24 cards under `last_card=es
 {figures.printed("duels")}"""
 
 
+@section("How exploitable it is")
 def _exploit(figures):
     rows = [
         (f"`{name}`", f"{figures[section]['moves'] / 1e6:.1f}M", worded(figures[section]))
         for name, section in (("champion", "exploit"), ("champion-v0", "exploit_v0"))
     ]
-    return f"""## How exploitable it is
-
+    return f"""\
 A *best response* is a network trained to beat one bot, here by `bhabhi exploit BOT --threads 1`
 from that bot's own weights ({figures.origin("exploit", "exploit_v0")}). A copy of the target would
 lose 25%, so the nearer to that, the less was found. More moves or other settings may find more.
@@ -124,6 +124,7 @@ hour or more, or as many moves on more cores, take the large one. It is the cham
 curve above shows how it goes on. Nothing larger was trained for long."""
 
 
+@section("Learning")
 def _learning(figures):
     ideas, whole = figures["ideas"], figures["opponents"]
     columns = list(next(iter(ideas["rows"].values())))
@@ -131,8 +132,7 @@ def _learning(figures):
     reading = [
         (f"`{n}`", worded(whole[n]), worded(blind)) for n, blind in figures["reading"].items()
     ]
-    return f"""## Learning
-
+    return f"""\
 ![The champion's loss rate against the moves that it has learned from](images/learning-curve.png)
 
 Each point is 3,000 games on deals of the trainer's own. The dotted lines part
@@ -154,6 +154,7 @@ The champion with the history, which says how each opponent has played, and with
 {table(["against", "with the history", "without"], reading)}"""
 
 
+@section("What the champion does that the beginner's tips do not")
 def _style(figures):
     style = figures["style"]
     rows = [
@@ -166,8 +167,7 @@ def _style(figures):
         for kind, result in style["coached"].items()
     ]
     best = min(set(style["coached"]) - set(words), key=lambda k: style["coached"][k]["loss_rate"])
-    return f"""## What the champion does that the beginner's tips do not
-
+    return f"""\
 Both were asked in the same positions, from the champion's games against `counter`
 ({figures.origin("style")}).
 

@@ -3,6 +3,13 @@
 from report.printed import COMMANDS
 
 
+class UnmeasuredError(Exception):
+    """A section has no figures for the present champion. The message stands in for them."""
+
+    def __init__(self, name):
+        super().__init__(f"Not measured yet: `python benchmarks/results.py {name}` does it.")
+
+
 class Sections:
     """The stored sections. Indexing gives one's figures."""
 
@@ -12,19 +19,41 @@ class Sections:
         self.machines = {machine: chr(ord("A") + index) for index, machine in enumerate(machines)}
 
     def __getitem__(self, name):
-        return self._stored[name]["figures"]
+        return self._section(name)["figures"]
+
+    def _section(self, name):
+        if name not in self._stored:
+            raise UnmeasuredError(name)
+        return self._stored[name]
 
     def origin(self, *names):
         """Where and on which code these were measured."""
-        sections = [self._stored[name] for name in names]
+        sections = map(self._section, names)
         places = (f"machine {self.machines[s['machine']]}, commit {s['commit']}" for s in sections)
         return "; ".join(dict.fromkeys(places))
 
     def printed(self, name):
         """What a script printed, under its command. Anything but a table is shown as it came."""
+        if name not in self._stored:
+            return str(UnmeasuredError(name))
         text = "\n".join(self[name]).strip()
         shown = text if text.startswith("|") else f"```text\n{text}\n```"
         return f"`python {COMMANDS[name]}` ({self.origin(name)}):\n\n{shown}"
+
+
+def section(title):
+    """Puts a heading over what a function writes, or over the reason that it cannot."""
+
+    def decorate(write):
+        def headed(found):
+            try:
+                return f"## {title}\n\n{write(found)}"
+            except UnmeasuredError as reason:
+                return f"## {title}\n\n{reason}"
+
+        return headed
+
+    return decorate
 
 
 def table(head, rows):

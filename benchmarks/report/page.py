@@ -1,7 +1,7 @@
 """The results page, from the stored figures. The champion's part has its own file."""
 
 from report import champion_text
-from report.layout import Sections, table
+from report.layout import Sections, section, table
 from report.rates import GAMES, SEED, worded
 
 
@@ -31,9 +31,9 @@ over rounds for a ratio of speeds.
 These are virtual machines whose speed varies from minute to minute, so go by the ratios."""
 
 
+@section("Training")
 def _training(found):
-    return f"""## Training
-
+    return f"""\
 `bhabhi train` with its defaults, beside the first release (c0f9f91). The budget leaves out starting
 Python, torch and the worker, which the whole command includes. Memory is the peak of all processes.
 
@@ -44,6 +44,7 @@ Python, torch and the worker, which the whole command includes. Memory is the pe
 {found.printed("scaling")}"""
 
 
+@section("Other networks and algorithms")
 def _others(found):
     rows = [
         (
@@ -58,8 +59,7 @@ def _others(found):
         )
     ]
     head = ["run", "minutes", "moves", "against `champion-v0`", "against `counter`"]
-    return f"""## Other networks and algorithms
-
+    return f"""\
 One run each, on both cores ({found.origin("dmc", "history")}). PPO's two-minute runs are
 [above](#training).
 
@@ -91,9 +91,9 @@ The short examples, each trained by self-play. The last two are measured over 4,
 {found.printed("torchrl")}"""
 
 
+@section("Speed")
 def _speed(found):
-    return f"""## Speed
-
+    return f"""\
 ### The environments
 
 Each loop runs on one core, and includes dealing, observations and choosing random legal moves. Ours
@@ -137,9 +137,9 @@ The short search that is built on it, with `counter` in its rollouts:
 {found.printed("determinised")}"""
 
 
+@section("Front ends")
 def _front_ends(found):
-    return f"""## Front ends
-
+    return f"""\
 ### What each field buys
 
 The champion against `counter` when [a request](protocol.md) leaves parts out, and at each level.
