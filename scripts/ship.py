@@ -1,6 +1,6 @@
 """Ships a run's network as a champion, in float16, if it plays better than the present one.
 
-python scripts/ship.py runs/mine champion-v1 [--force]
+python scripts/ship.py runs/mine champion-v2 [--force]
 """
 
 import argparse
@@ -41,11 +41,11 @@ def stages_before(notes: dict[str, Any]) -> list[dict[str, Any]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Ship a run's network as the champion.")
     parser.add_argument("run", type=Path, help="a run's folder, or a checkpoint")
-    parser.add_argument("name", help="such as champion-v1")
+    parser.add_argument("name", help="such as champion-v2")
     parser.add_argument("--force", action="store_true", help="skip the comparison")
     args = parser.parse_args()
     path = checkpoint.champion_path(args.name)
-    if path == checkpoint.champion_path("champion-v0"):
+    if args.name in checkpoint.CHAMPIONS:
         sys.exit(f"{path} is released, and never changes: give a new name.")
     network, notes = checkpoint.load_network(args.run)
     if not args.force and not is_better(NetworkBot(network, args.name)):

@@ -1,5 +1,6 @@
-"""The scripts that make a new champion."""
+"""The shipped champions, and the scripts that make a new one."""
 
+import hashlib
 import runpy
 import sys
 from pathlib import Path
@@ -65,8 +66,18 @@ def test_a_refused_blend_writes_nothing(tmp_path, script, capsys, run, share, ou
     assert {path.name: values(path) for path in tmp_path.iterdir()} == {"first": {5}, "second": {1}}
 
 
-def test_a_released_champion_is_never_overwritten(tmp_path, script, monkeypatch):
+@pytest.mark.parametrize("name", checkpoint.CHAMPIONS)
+def test_a_released_champion_is_never_overwritten(tmp_path, script, monkeypatch, name):
     monkeypatch.setattr(checkpoint, "shipped", lambda _: tmp_path)
     with pytest.raises(SystemExit, match="never changes"):
-        script("ship.py", stage(tmp_path / "run", 1), "champion-v0", "--force")
+        script("ship.py", stage(tmp_path / "run", 1), name, "--force")
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
+
+
+@pytest.mark.parametrize(
+    ("name", "digest"), [("champion-v0", "f37ccdd1e5553b92"), ("champion-v1", "6745ed13c9838687")]
+)
+def test_a_versioned_name_keeps_its_weights(name, digest):
+    weights = checkpoint.load(checkpoint.champion_path(name))[0]
+    joined = b"".join(weights[key].tobytes() for key in sorted(weights))
+    assert hashlib.sha256(joined).hexdigest().startswith(digest)
