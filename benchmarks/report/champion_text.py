@@ -136,7 +136,9 @@ def _learning(figures):
 ![The champion's loss rate against the moves that it has learned from](images/learning-curve.png)
 
 Each point is 3,000 games on deals of the trainer's own. The dotted lines part
-[the stages](../checkpoints/README.md#how-they-were-trained).
+[the stages](../checkpoints/README.md#how-they-were-trained). The champion's weights lie halfway
+between those at the two ends of the last. Against these two opponents, nearly all of the gain comes
+in the first stage. The later ones mostly buy strength against weak players and from bare snapshots.
 
 {_growth(figures)}
 
@@ -193,7 +195,7 @@ def plot(path, notes):
         axes.plot(*zip(*points, strict=True), marker=".", label=f"against {name}")
     axes.set(xlabel="millions of moves", ylabel="games lost, %", xlim=0, ylim=0)
     axes.grid(alpha=0.3)
-    axes.legend()
+    axes.legend(loc="center right")
     figure.savefig(path, dpi=110, metadata={"Software": None})
 
 
