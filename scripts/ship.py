@@ -45,7 +45,7 @@ def main() -> None:
     parser.add_argument("--force", action="store_true", help="skip the comparison")
     args = parser.parse_args()
     path = checkpoint.champion_path(args.name)
-    if args.name in checkpoint.CHAMPIONS:
+    if path in map(checkpoint.champion_path, checkpoint.CHAMPIONS):
         sys.exit(f"{path} is released, and never changes: give a new name.")
     network, notes = checkpoint.load_network(args.run)
     if not args.force and not is_better(NetworkBot(network, args.name)):

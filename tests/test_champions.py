@@ -66,7 +66,7 @@ def test_a_refused_blend_writes_nothing(tmp_path, script, capsys, run, share, ou
     assert {path.name: values(path) for path in tmp_path.iterdir()} == {"first": {5}, "second": {1}}
 
 
-@pytest.mark.parametrize("name", checkpoint.CHAMPIONS)
+@pytest.mark.parametrize("name", [*checkpoint.CHAMPIONS, "./champion"])
 def test_a_released_champion_is_never_overwritten(tmp_path, script, monkeypatch, name):
     monkeypatch.setattr(checkpoint, "shipped", lambda _: tmp_path)
     with pytest.raises(SystemExit, match="never changes"):
