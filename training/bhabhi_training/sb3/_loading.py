@@ -175,12 +175,12 @@ def _q_values(
     }
     extractor = _extractor(weights, "features_extractor", ours)
     *hidden, outputs = _sizes(weights, rf"{part}\.\d+")
-    given = solo.observation_space(), spaces.Discrete(MOVES), extractor, extractor.features_dim
+    moves: spaces.Space[Any] = spaces.Discrete(MOVES)
     options: dict[str, Any] = {"net_arch": hidden, "activation_fn": activation}
     kind: Any = QNetwork
     if part == "quantile_net":
         kind, options["n_quantiles"] = QuantileNetwork, outputs // MOVES
-    network = kind(*given, **options)
+    network = kind(solo.observation_space(), moves, extractor, extractor.features_dim, **options)
     network.load_state_dict(weights)
     return QValues(network)
 
