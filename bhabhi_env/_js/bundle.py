@@ -71,6 +71,6 @@ def bundle(model: dict[str, Any], flavour: Flavour) -> str:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Option):
-        kept = {key: getattr(value, key) for key in ("name", "kind", "group", "low", "high")}
+        kept = {key: getattr(value, key) for key in ("name", "kind", "low", "high")}
         return kept | {"values": list(value.words)}
     return value.pattern if isinstance(value, re.Pattern) else dataclasses.asdict(value)

@@ -11,6 +11,14 @@ from bhabhi_env._protocol.messages import RequestError, say
 from bhabhi_env._protocol.position import allowed_moves, view_of
 from bhabhi_env._protocol.request import DIRECTIONS, Request, read
 
+# The changes that an error may suggest, with house rules first. JavaScript tries the same.
+REMEDIES = [
+    (option.name, value)
+    for option in sorted(OPTIONS.values(), key=lambda option: option.group != "house")
+    if option.group != "limit" and option.name != "players"
+    for value in option.values[::-1]
+] + [("direction", way) for way in DIRECTIONS]
+
 
 @dataclass
 class Reading:
@@ -75,16 +83,8 @@ def _by_decks(request: Request, change: dict[str, Value]) -> Reading:
 
 
 def _remedy(request: Request) -> str | None:
-    """The first single change under which all of the request is true. House rules come first."""
-    options = sorted(OPTIONS.values(), key=lambda option: option.group != "house")
-    changes: list[tuple[str, Value]] = [
-        (option.name, value)
-        for option in options
-        if option.group != "limit" and option.name != "players"
-        for value in option.values[::-1]
-        if value != getattr(request.rules, option.name)
-    ]
-    for name, value in [*changes, *(("direction", way) for way in DIRECTIONS)]:
+    """The first single change under which all of the request is true."""
+    for name, value in REMEDIES:
         with contextlib.suppress(BhabhiError):
             other = request if name in OPTIONS else read(request.given | {name: value})
             if not _by_decks(other, {name: value} if name in OPTIONS else {}).request.warnings:

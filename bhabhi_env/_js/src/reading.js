@@ -1,7 +1,7 @@
 // Settling what a request leaves open, and finding hints. A port of _protocol/reading.py.
 import { OPTIONS } from "python:_base.options";
-import { DIRECTIONS } from "python:_protocol.request";
-import { deckSize, range, sum } from "./cards.js";
+import { REMEDIES } from "python:_protocol.reading";
+import { deckSize, sum } from "./cards.js";
 import { attempt, RequestError, say } from "./messages.js";
 import { allowedMoves, tableOf } from "./position.js";
 import { asRules, read } from "./request.js";
@@ -55,20 +55,10 @@ function byDecks(request, change) {
 }
 
 function remedy(request) {
-  const of = (wanted) =>
-    Object.values(OPTIONS)
-      .filter(({ name, group }) => group === wanted && name !== "players")
-      .flatMap((option) => worthTrying(option).map((value) => [option.name, value]))
-      .filter(([name, value]) => value !== request.rules[name]);
-  const changes = [...of("house"), ...of("setup"), ...DIRECTIONS.map((way) => ["direction", way])];
-  const found = changes.find(([name, value]) => {
+  const found = REMEDIES.find(([name, value]) => {
     const other = name in OPTIONS ? request : read({ ...request.given, [name]: value });
     const change = name in OPTIONS ? { [name]: value } : {};
     return attempt(() => byDecks(other, change))?.request.warnings.length === 0;
   });
   return found?.join("=");
-}
-
-function worthTrying({ kind, low, high, values }) {
-  return (kind === "number" ? range(high + 1).slice(low) : [...values]).reverse();
 }
