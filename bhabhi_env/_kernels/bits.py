@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 
@@ -143,6 +143,21 @@ def on_stack(_context: Any, length: Any, example: Any) -> Any:
         return cgutils.alloca_once(builder, context.get_data_type(kind), length.literal_value)
 
     return types.CPointer(kind)(length, kind), build
+
+
+def record_in(kind: np.dtype[np.void]) -> Any:
+    """An intrinsic `(values, start)` that reads the memory from there on as such a record."""
+    record = from_dtype(kind)
+
+    @intrinsic
+    def record_at(_context: Any, values: Any, _start: Any) -> Any:
+        def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+            data = context.make_array(values)(context, builder, args[0]).data
+            return builder.bitcast(builder.gep(data, [args[1]]), context.get_value_type(record))
+
+        return record(values, types.int64), build
+
+    return record_at
 
 
 @inner_kernel

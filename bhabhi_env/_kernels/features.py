@@ -11,8 +11,18 @@ import math
 import numpy as np
 
 from bhabhi_env._base.arrays import Array
-from bhabhi_env._kernels.bits import DECK, at_least, count, highest, lowest, size, suit_cards
+from bhabhi_env._kernels.bits import (
+    DECK,
+    at_least,
+    count,
+    highest,
+    lowest,
+    record_in,
+    size,
+    suit_cards,
+)
 from bhabhi_env._kernels.jit import inner_kernel, kernel
+from bhabhi_env._kernels.lanes import LANES, repeated, store
 from bhabhi_env._kernels.layout import (
     COUNT_BITS,
     COUNTS,
@@ -91,14 +101,21 @@ WORK = np.dtype(
 )
 
 
+FLOATS, WORK_FLOATS = FEATURES.itemsize // 4, WORK.itemsize // 4
+_features_at, _work_at = record_in(FEATURES), record_in(WORK)
+
+
 @kernel
-def derive(observations: Array, matrix: Array, records: Array, scratch: Array) -> None:
-    """Fill `records` of `FEATURES`, which are the rows of `matrix`."""
-    work = scratch[0]  # the caller's: Numba would free an array of ours with its record in use
+def derive(observations: Array, rows: Array, row: int, scratch: Array) -> None:
+    """Put each observation's `FEATURES` at the start of a `row` of floats, in the vector `rows`.
+
+    `scratch` is `WORK_FLOATS` more.
+    """
+    work = _work_at(scratch, 0)
     for index in range(len(observations)):
-        seen, out = observations[index], records[index]
-        for column in range(matrix.shape[1]):
-            matrix[index, column] = 0
+        seen, out = observations[index], _features_at(rows, index * row)
+        for column in range(0, FLOATS, LANES):
+            store(rows, index * row + min(column, FLOATS - LANES), repeated(0))
         _read(seen, work)
         _fit_unseen(seen, work)
         _describe_table(seen, work, out.table)
@@ -193,23 +210,27 @@ def _fit_unseen(seen: Array, work: Record) -> None:
 @inner_kernel
 def _none_among(work: Record, position: int, suit: int, among: int) -> float:
     """The chance that an opponent holds none of these cards of one suit."""
-    if work.known[position, 0] & among:
-        return 0.0
     unseen, holds = count(work.unseen, among), work.holds[position, suit]
     hidden = max(work.hidden[position], 1.0)
     # Drawing with replacement, from either side, overstates the chance: take the lower one.
     by_card, by_hand = max(1 - holds, 0.0), max(1 - unseen * holds / hidden, 0.0)
     by_hand = _power(by_hand, int(hidden)) if hidden == int(hidden) else by_hand**hidden
-    return float(min(_power(by_card, unseen), by_hand))
+    return float(min(_power(by_card, unseen), by_hand)) * (not work.known[position, 0] & among)
 
 
 @inner_kernel
 def _power(base: float, exponent: int) -> float:
-    """For exponents up to 127, without a branch that the processor could mispredict."""
-    result = 1.0
-    for bit in range(7):
-        result *= base if exponent >> bit & 1 else 1.0
+    """By squaring. Below 16 it takes no branch that the processor could mispredict."""
+    result = base if exponent & 1 else 1.0
+    base *= base
+    result *= base if exponent & 2 else 1.0
+    base *= base
+    result *= base if exponent & 4 else 1.0
+    base *= base
+    result *= base if exponent & 8 else 1.0
+    for bit in range(4, min(highest(exponent), 6) + 1):
         base *= base
+        result *= base if exponent >> bit & 1 else 1.0
     return result
 
 
@@ -271,15 +292,15 @@ def _describe_suit(
     others = work.unseen[0] & whole
     for position in range(work.opponents):
         others |= work.known[position, 0] & whole
-    live = mine | others | top
-    for card in range(13 * suit, 13 * suit + 13):
+    live, in_trick = mine | others | top, 0
+    for card in range(13 * suit, 13 * suit + 13):  # a card out of play has the next one's slot
         slot = size(live & (1 << card) - 1)
         slots[card] = 13 * suit + slot
-        out[MINE + slot] += seen[HAND + card]
-        out[UNSEEN + slot] += count(work.unseen, 1 << card)
-        out[SHOWN + slot] += seen[KNOWN + card] * (mine >> card & 1)
-        out[TOP + slot] += top >> card & 1
-        out[TOTALS + 5] += seen[TRICK + card] / 2
+        out[MINE + slot] = seen[HAND + card]
+        out[UNSEEN + slot] = count(work.unseen, 1 << card)
+        out[SHOWN + slot] = seen[KNOWN + card] * (mine >> card & 1)
+        out[TOP + slot] = top >> card & 1
+        in_trick += seen[TRICK + card]
 
     # A card of the led suit faces the seats still to play. Any other is judged as a lead.
     facing = work.after if suit == work.led else work.opponents
@@ -293,6 +314,7 @@ def _describe_suit(
     out[TOTALS + 2] = held == 0
     out[TOTALS + 3] = held == 1
     out[TOTALS + 4] = count(work.unseen, whole) / 8
+    out[TOTALS + 5] = in_trick / 2
     out[TOTALS + 6] = seen[VOIDS + suit]
     out[TOTALS + 7] = 1 - nobody_void
     out[TOTALS + 8] = others == 0

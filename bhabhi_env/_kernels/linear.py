@@ -4,7 +4,8 @@ Two things make it cheaper than the plain product. A layer that reads mostly zer
 and a `relu` give, skips them, which changes no result. And in training a layer may *round* its
 factors to pairs (see `lanes.py`), which some processors multiply twice as fast. Its sums stay whole
 floats. Such a layer's width and depth are multiples of `PAIRING`, and in each run of so many values
-the two halves pair up.
+the two halves pair up. The gradient of a layer's weights pairs two positions instead, so it can be
+rounded at any depth.
 """
 
 from typing import Any
@@ -62,7 +63,8 @@ def linear_back(
     """`gradients[TILE * row]` must be 1, and what follows it is spare."""
     bias, matrix = (out, step.layer, 0), (out, step.layer + step.width, step.width)
     kept, first, kept_row = values[0], values[1] + step.a_kept, values[2]
-    sparse, rounded = _mostly_zeros(step, kept, first), step.rounds and count % 2 == 0
+    rounded = step.rounds_back and count % 2 == 0
+    sparse = not rounded and _mostly_zeros(step, kept, first)
     spare = TILE * row + LANES
     for index in range(step.count):
         after, before = step.out + index * step.width, first + index * step.a_step
@@ -77,10 +79,12 @@ def linear_back(
     if rounded:
         terms = step.count * count // 2
         left, right = (
-            (gradients, spare, 1, step.depth),
-            (gradients, spare + terms * step.depth, step.width),
+            (gradients, spare, 1, step.a_step),
+            (gradients, spare + terms * step.a_step, step.width),
         )
-        _pair_positions((kept, first, kept_row), count, step.count * step.depth, gradients, left[1])
+        _pair_positions(
+            (kept, first, kept_row), count, step.count * step.a_step, gradients, left[1]
+        )
         _pair_positions(
             (gradients, step.out, row), count, step.count * step.width, gradients, right[1]
         )

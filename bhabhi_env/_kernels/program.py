@@ -33,6 +33,8 @@ LINEAR = 5  # out[i * width :][:width] = weight @ the `depth` values from A + bi
 KEEP = 6  # going forward, copy `out` to `out_kept`
 CLEAR = 7  # going backward, set the gradient of `out` to 0, for the values that lay there before
 
+SPARE = 512  # floats after a tile: for aligning it, and for working out its inputs
+
 STEP = np.dtype(
     [
         *((name, "i8") for name in ("kind", "count", "out", "a", "a_step", "b", "b_step")),
@@ -46,6 +48,7 @@ STEP = np.dtype(
         ("a_learns", "?"),  # whether a weight bears on A, which then needs a gradient
         ("b_learns", "?"),
         ("rounds", "?"),  # whether a layer multiplies pairs, as `linear.py` describes
+        ("rounds_back", "?"),  # and whether the gradient of its weights does
     ],
     align=True,
 )
@@ -57,26 +60,35 @@ def forward(
 ) -> None:
     """Fill `out` for `inputs`, which are the last and the first values of each `row` of memory.
 
-    `memory` has room for a tile, or for two if a step `rounds`. Only `KEEP` steps touch `kept`.
+    `memory` has room for a tile, or for two if a step `rounds`, and `SPARE` more. Only `KEEP` steps
+    touch `kept`.
     """
+    tile = memory[misalignment(memory) :]
     for start in range(0, len(inputs), TILE):
-        count = min(TILE, len(inputs) - start)
-        for position in range(count):
-            _copy(memory[position * row :], inputs[start + position], inputs.shape[1])
-        for step in steps:
-            if step.kind == LINEAR:
-                linear(step, weights, memory, row, count)
-            elif step.kind == GATHER:
-                _gather(step, memory, row, count)
-            elif step.kind == KEEP:
-                for position in range(count):
-                    target = kept[start + position][step.out_kept :]
-                    _copy(target, memory[position * row + step.out :], step.count)
-            elif step.kind != CLEAR:
-                _each(step, memory, row, count)
-        for position in range(count):
-            results = (position + 1) * row - LANES - out.shape[1]
-            _copy(out[start + position], memory[results:], out.shape[1])
+        end = min(start + TILE, len(inputs))
+        for position in range(end - start):
+            _copy(tile[position * row :], inputs[start + position], inputs.shape[1])
+        run_tile(steps, weights, tile, row, out[start:end], kept[start:end])
+
+
+@inner_kernel
+def run_tile(steps: Array, weights: Array, tile: Array, row: int, out: Array, kept: Array) -> None:
+    """Fill `out` for the positions whose inputs are in the `tile`."""
+    count = len(out)
+    for step in steps:
+        if step.kind == LINEAR:
+            linear(step, weights, tile, row, count)
+        elif step.kind == GATHER:
+            _gather(step, tile, row, count)
+        elif step.kind == KEEP:
+            for position in range(count):
+                target = kept[position][step.out_kept :]
+                _copy(target, tile[position * row + step.out :], step.count)
+        elif step.kind != CLEAR:
+            _each(step, tile, row, count)
+    for position in range(count):
+        results = (position + 1) * row - LANES - out.shape[1]
+        _copy(out[position], tile[results:], out.shape[1])
 
 
 @kernel
@@ -137,22 +149,18 @@ def _each(step: Record, memory: Array, row: int, count: int) -> None:
     if not (0 <= a_step <= 1 and 0 <= b_step <= 1):
         _each_alone(step, memory, row, count)
         return
-    length = step.count
-    for at in range(0, count * row, row):
-        for index in range(0, length, LANES):
-            value = load(memory, at + a + index) if a_step else repeated(memory[at + a])
-            if kind == SET:
-                value = times_plus(value, scale, zero)
-            elif kind == ADD:
-                value = times_plus(value, scale, load(memory, at + out + index))
-            elif kind == RELU:
+    for index in range(0, step.count, LANES):
+        lanes, added = min(step.count - index, LANES), LANES * (kind == ADD)
+        source, other, target = a + index * a_step, b + index * b_step, out + index
+        for at in range(0, count * row, row):
+            value = load(memory, at + source) if a_step else repeated(memory[at + source])
+            factor, before = scale, load(memory, at + target)
+            if kind == MULTIPLY:
+                factor = load(memory, at + other) if b_step else repeated(memory[at + other])
+            value = times_plus(value, factor, first(added, before, zero))
+            if kind == RELU:
                 value = where_positive(value, value)
-            else:
-                other = load(memory, at + b + index) if b_step else repeated(memory[at + b])
-                value = times_plus(value, other, zero)
-            if length - index < LANES:
-                value = first(length - index, value, load(memory, at + out + index))
-            store(memory, at + out + index, value)
+            store(memory, at + target, first(lanes, value, before))
 
 
 @inner_kernel
@@ -189,19 +197,17 @@ def _each_back(
     first_kept += step.out_kept if kind == RELU else other[0]
     in_place, zero = own[0] == out, repeated(0)
     if own[1] == 1 and 0 <= other[1] <= 1:
-        for position in range(count):
-            at, there = position * row, first_kept + position * kept_row
-            for index in range(0, length, LANES):
-                factor, before = scale, load(gradients, at + own[0] + index)
+        for index in range(0, length, LANES):
+            lanes, added = min(length - index, LANES), LANES * (not in_place)
+            for position in range(count):
+                at, there = position * row + index, first_kept + position * kept_row
+                factor, before = scale, load(gradients, at + own[0])
                 if kind == RELU:
                     factor = where_positive(load(kept, there + index), scale)
                 elif kind == MULTIPLY:
                     factor = load(kept, there + index) if other[1] else repeated(kept[there])
-                gradient = load(gradients, at + out + index)
-                after = times_plus(gradient, factor, zero if in_place else before)
-                if length - index < LANES:
-                    after = first(length - index, after, before)
-                store(gradients, at + own[0] + index, after)
+                after = times_plus(load(gradients, at + out), factor, first(added, before, zero))
+                store(gradients, at + own[0], first(lanes, after, before))
         return
     if kind == MULTIPLY and own[1] == 0 and other[1] == 1:
         for position in range(count):
@@ -224,43 +230,43 @@ def _each_back(
 
 
 @inner_kernel
-def _chosen(step: Record, index: float) -> int:
-    """Where the row that a gather picks begins. No index can lead out of its table."""
-    return int(step.a + min(max(int(index), 0), step.depth - 1) * step.width)
+def _chosen(index: float, rows: int) -> int:
+    """The row that a gather picks. No index can lead out of its table."""
+    return max(min(int(index), rows - 1), 0)
 
 
 @inner_kernel
 def _gather(step: Record, memory: Array, row: int, count: int) -> None:
-    width = step.width
+    width, rows, length = step.width, step.depth, step.count
     for at in range(0, count * row, row):
-        for index in range(step.count):
-            source = at + _chosen(step, memory[at + step.b + index])
-            target = at + step.out + index * width
-            if width == 1:
-                memory[target] = memory[source]
-                continue
+        table, picks, out = memory[at + step.a :], memory[at + step.b :], memory[at + step.out :]
+        if width == 1:
+            for index in range(length):
+                out[index] = table[_chosen(picks[index], rows)]
+            continue
+        for index in range(length):
+            source = _chosen(picks[index], rows) * width
             for column in range(0, width, LANES):  # what spills over, a later row or step mends
-                store(memory, target + column, load(memory, source + column))
+                store(out, index * width + column, load(table, source + column))
 
 
 @inner_kernel
 def _gather_back(step: Record, values: Matrix, gradients: Array, row: int, count: int) -> None:
-    width, one = step.width, repeated(1)
+    width, rows, length, one = step.width, step.depth, step.count, repeated(1)
     kept, first_kept, kept_row = values
-    for index in range(step.count):
-        for position in range(count):
-            at, picked = (
-                position * row,
-                kept[first_kept + position * kept_row + step.b_kept + index],
-            )
-            source, target = at + _chosen(step, picked), at + step.out + index * width
-            if width == 1:
-                gradients[source] += gradients[target]
-                continue
+    for position in range(count):
+        at, picks = position * row, kept[first_kept + position * kept_row + step.b_kept :]
+        table, out = gradients[at + step.a :], gradients[at + step.out :]
+        if width == 1:
+            for index in range(length):
+                table[_chosen(picks[index], rows)] += out[index]
+            continue
+        for index in range(length):
+            source = _chosen(picks[index], rows) * width
             for column in range(0, width, LANES):
-                before = load(gradients, source + column)
-                after = times_plus(load(gradients, target + column), one, before)
-                store(gradients, source + column, first(width - column, after, before))
+                before = load(table, source + column)
+                after = times_plus(load(out, index * width + column), one, before)
+                store(table, source + column, first(width - column, after, before))
 
 
 @kernel

@@ -1,5 +1,6 @@
 """A network of one of our architectures, compiled. It needs no torch."""
 
+import functools
 import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -10,25 +11,32 @@ import numpy as np
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._base.machine import cores
+from bhabhi_env._kernels import playing
 from bhabhi_env._kernels.bits import MOVES
-from bhabhi_env._kernels.lanes import LANES
-from bhabhi_env._kernels.linear import TILE
 from bhabhi_env._networks import inputs
 from bhabhi_env._networks.blueprint import Blueprint
 from bhabhi_env._networks.compiled import Program, flattened
 from bhabhi_env._networks.interface import InferenceNetwork, Outputs
 
-_FOR_A_THREAD = 256  # positions: a few milliseconds, beside which starting it costs little
+# The least work for a thread, in positions times packed weights. It takes a few milliseconds,
+# beside which starting the thread costs little.
+_FOR_A_THREAD = 300_000_000
+_cores = functools.cache(cores)  # it reads files
 
 
 class BuiltinNetwork(InferenceNetwork):
-    """A large batch is shared among the cores, which changes no output."""
+    """A large batch is shared among the cores, which changes no output.
+
+    If it is `rounded`, most of its matrix products use bfloat16 inputs, as in training.
+    """
 
     compiled = True
     blueprint: Blueprint
 
-    def __init__(self, blueprint: Blueprint, weights: Mapping[str, Array]) -> None:
-        self.blueprint, self.weights = blueprint, weights
+    def __init__(
+        self, blueprint: Blueprint, weights: Mapping[str, Array], rounded: bool = False
+    ) -> None:
+        self.blueprint, self.weights, self._rounded = blueprint, weights, rounded
         self.width, self.blocks = blueprint.width, blueprint.blocks
         self._programs: dict[bool, tuple[Program, Array]] = {}  # without beliefs, and with
 
@@ -41,23 +49,21 @@ class BuiltinNetwork(InferenceNetwork):
         if masks.dtype != np.int8 or not masks.flags.carray:
             masks = (masks != 0).astype(np.int8, order="C")
         program, packed = self._programs.get(beliefs) or self._compile(beliefs)
-        steps, row = program.plan.steps, program.plan.row
         out = np.empty((count, program.outputs), np.float32)
 
         def run(seen: Array, masks: Array, out: Array) -> None:
-            memory = np.empty(row * min(len(out), TILE) + LANES, np.float32)
-            self.blueprint.inputs.predict((steps, packed, row), seen, masks, memory, out)
+            program.run(packed, seen, out)
+            playing.mask(out, masks)
 
-        threads = min(count // _FOR_A_THREAD, _threads()) if count > _FOR_A_THREAD else 1
-        if threads < 2:
+        shares = min(count * len(packed) // _FOR_A_THREAD, count)
+        if shares < 2 or (threads := min(shares, _threads())) < 2:
             run(seen, masks, out)
         else:
             first, *rest = zip(
                 *(np.array_split(x, threads) for x in (seen, masks, out)), strict=True
             )
-            with ThreadPoolExecutor(
-                len(rest)
-            ) as pool:  # one that was kept would not survive a fork
+            # A pool that was kept would not survive a fork.
+            with ThreadPoolExecutor(len(rest)) as pool:
                 others = [pool.submit(run, *part) for part in rest]
                 run(*first)
                 for other in others:
@@ -66,15 +72,17 @@ class BuiltinNetwork(InferenceNetwork):
 
     def _compile(self, beliefs: bool) -> tuple[Program, Array]:
         flat, starts = flattened(self.weights)
-        program = Program(self.blueprint.graph(beliefs), starts)
+        graph, features = self.blueprint.graph(beliefs), self.blueprint.inputs
+        program = Program(graph, starts, self._rounded, features=features)
         self._programs[beliefs] = program, program.packed(flat)
         return self._programs[beliefs]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return BuiltinNetwork, (self.blueprint, self.weights), {"needs_history": self.needs_history}
+        made = self.blueprint, self.weights, self._rounded
+        return BuiltinNetwork, made, {"needs_history": self.needs_history}
 
 
 def _threads() -> int:
     """As numpy and torch do, it keeps to `OMP_NUM_THREADS`."""
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    return min(int(limit), cores()) if limit.isdecimal() else cores()
+    return min(int(limit), _cores()) if limit.isdecimal() else _cores()

@@ -12,6 +12,7 @@ from bhabhi_env._kernels import linear, program
 from bhabhi_env._kernels.lanes import FAST_PAIRS, LANES
 from bhabhi_env._networks import packing
 from bhabhi_env._networks.graph import Graph, padded
+from bhabhi_env._networks.inputs import InputVersion, checked
 
 ROUNDING_PAYS = FAST_PAIRS  # on this processor
 
@@ -21,7 +22,8 @@ class Program:
 
     `starts` says where each `NAME.weight` and `NAME.bias` begins in that vector. With `rounded`,
     a layer that reads another's output multiplies in bfloat16, if its sizes allow. `spare` holds
-    memory for what a gradient needs, since fresh pages cost more; programs may share one.
+    memory for what a gradient needs, since fresh pages cost more; programs may share one. With
+    `features`, it is given observations, and the graph's inputs are those features of them.
     """
 
     def __init__(
@@ -30,12 +32,14 @@ class Program:
         starts: Mapping[str, int],
         rounded: bool = False,
         spare: list[Array] | None = None,
+        features: InputVersion | None = None,
     ) -> None:
         steps = graph.steps.copy()
-        self.graph, self._paired = graph, []
+        self.graph, self._features, self._paired = graph, features, []
         for outputs, inputs, start in graph.layers.values() if rounded else ():
             width = padded(outputs)
             uses = (steps["kind"] == program.LINEAR) & (steps["layer"] == start)
+            steps["rounds_back"] |= uses & (steps["a_step"] % LANES == 0)
             if steps["a_learns"][uses].all() and math.gcd(inputs, width) % linear.PAIRING == 0:
                 steps["rounds"] |= uses
                 turned = start + width * (1 + inputs)
@@ -71,29 +75,38 @@ class Program:
         return packed
 
     def __call__(self, packed: Array, inputs: Array) -> list[Array]:
-        """The results for `(n, graph.inputs)` float32 `inputs`."""
-        plan, given = self.plan, self._checked(packed, inputs)
-        out = np.empty((len(given), self.outputs), np.float32)
-        program.forward(plan.steps, packed, given, self._tiles(), plan.row, out, out[:0])
+        """The results for `(n, graph.inputs)` float32 `inputs`, or for observations."""
+        out = np.empty((len(inputs), self.outputs), np.float32)
+        self.run(packed, inputs, out)
         return self.results(out)
+
+    def run(self, packed: Array, inputs: Array, out: Array, kept: Array | None = None) -> None:
+        """Fill `out`, `(n, outputs)`, with the results side by side; and `kept` for a gradient."""
+        assert (len(packed), len(out)) == (len(self._sources), len(inputs))
+        plan, forward = self.plan, self._features.forward if self._features else program.forward
+        given = checked(inputs) if self._features else self._checked(inputs)
+        rows = 2 * linear.TILE if self._paired else min(len(out), linear.TILE)
+        memory = np.empty(rows * plan.row + program.SPARE, np.float32)
+        steps, kept = (plan.steps, out[:0]) if kept is None else (plan.learning, kept)
+        forward(steps, packed, given, memory, plan.row, out, kept)
 
     def with_gradient(
         self, packed: Array, inputs: Array
     ) -> tuple[list[Array], Callable[[list[Array], int], Array]]:
         """The results, and a function from their gradients and the weights' number to theirs."""
-        plan, given = self.plan, self._checked(packed, inputs)
-        out, needed = np.empty((len(given), self.outputs), np.float32), len(given) * plan.kept_row
+        plan, count = self.plan, len(inputs)
+        out, needed = np.empty((count, self.outputs), np.float32), count * plan.kept_row
         try:
             kept = self._spare.pop()
         except IndexError:
             kept = _aligned(0)
         if len(kept) < needed + LANES:
             kept = _aligned(needed + needed // 4 + LANES)
-        rows = kept[:needed].reshape(len(given), plan.kept_row)
-        program.forward(plan.learning, packed, given, self._tiles(), plan.row, out, rows)
+        self.run(packed, inputs, out, kept[:needed].reshape(count, plan.kept_row))
 
         def gradient(gradients: list[Array], size: int) -> Array:
-            joined, sums, tiles = np.empty_like(out), _aligned(len(packed)), self._tiles()
+            joined, sums = np.empty_like(out), _aligned(len(packed))
+            tiles = _aligned(2 * linear.TILE * plan.row + LANES)
             for part, given_part in zip(self.results(joined), gradients, strict=True):
                 part[...] = given_part
             sums[:] = tiles[:] = 0
@@ -114,11 +127,8 @@ class Program:
             for part, shape, axes in self._results
         ]
 
-    def _tiles(self) -> Array:
-        return _aligned(2 * linear.TILE * self.plan.row + LANES)
-
-    def _checked(self, packed: Array, inputs: Array) -> Array:
-        if inputs.shape[1:] != (self.graph.inputs,) or len(packed) != len(self._sources):
+    def _checked(self, inputs: Array) -> Array:
+        if inputs.shape[1:] != (self.graph.inputs,):
             raise BhabhiError(
                 f"expected inputs of shape (n, {self.graph.inputs}), not {inputs.shape}"
             )

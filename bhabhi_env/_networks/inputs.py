@@ -6,7 +6,6 @@ forward pass, where it is written once for every platform.
 """
 
 import math
-import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -16,9 +15,8 @@ from bhabhi_env._base.arrays import Array
 from bhabhi_env._base.errors import BhabhiError
 from bhabhi_env._kernels import features as kernel
 from bhabhi_env._kernels import layout, playing
-from bhabhi_env._kernels.linear import TILE
 
-SIZE = kernel.FEATURES.itemsize // 4  # floats for one position
+SIZE = kernel.FLOATS  # floats for one position
 
 
 class Features(NamedTuple):
@@ -35,7 +33,7 @@ class Features(NamedTuple):
 def features(observations: Array) -> Array:
     """`(n, SIZE)` float32 for `(n, observation.SIZE)` observations."""
     seen, out = checked(observations), np.empty((len(observations), SIZE), np.float32)
-    kernel.derive(seen, out, out.reshape(-1).view(kernel.FEATURES), np.empty(1, kernel.WORK))
+    kernel.derive(seen, out.reshape(-1), SIZE, np.empty(kernel.WORK_FLOATS, np.float32))
     return out
 
 
@@ -59,27 +57,11 @@ def unpacked(packed: Any) -> Features:
     return Features(*parts)
 
 
-class _Scratch(threading.local):
-    def __init__(self) -> None:
-        matrix = np.empty((TILE, SIZE), np.float32)
-        self.arrays = matrix, matrix.reshape(-1).view(kernel.FEATURES), np.empty(1, kernel.WORK)
-
-
-_SCRATCH = _Scratch()
-
-
-def _predict(
-    program: tuple[Any, ...], seen: Array, masks: Array, memory: Array, out: Array
-) -> None:
-    steps, weights, row = program
-    playing.predict(steps, weights, row, seen, masks, _SCRATCH.arrays, memory, out)
-
-
 class InputVersion(NamedTuple):
     size: int  # floats for one position
     features: Callable[[Array], Array]
     unpacked: Callable[[Any], Features]
-    predict: Callable[..., None]  # the features and a compiled pass over them, in one kernel
+    forward: Callable[..., None]  # the features and a compiled pass over them, in one kernel
 
 
-VERSIONS = {0: InputVersion(SIZE, features, unpacked, _predict)}
+VERSIONS = {0: InputVersion(SIZE, features, unpacked, playing.forward)}

@@ -30,7 +30,7 @@ from bhabhi_env import (
 from bhabhi_env._base.options import OPTIONS
 from bhabhi_env._bots.policy import NetworkBot
 from bhabhi_env._bots.scripted import ALL_SCRIPTS
-from bhabhi_env._kernels import bits, lanes, many
+from bhabhi_env._kernels import bits, lanes, many, playing, program
 from bhabhi_env._networks import compiled
 from bhabhi_env._networks.blueprint import ARCHITECTURES, Blueprint
 from bhabhi_env._networks.builtin import BuiltinNetwork
@@ -202,11 +202,11 @@ def overruns_are_caught():
     batch = Batch(size=2, seed=0)
     given = batch._games.state, batch._log, batch.masks.argmax(axis=1), batch._sights
     assert caught(many.step, *given, *batch._out._replace(masks=batch.masks[:1]))
-    program, packed = network("suits").network._compile(beliefs=False)
-    features = np.zeros((1, program.graph.inputs), np.float32)
-    assert not caught(program, packed, features)
-    program._tiles = lambda: np.zeros(lanes.LANES, np.float32)
-    assert caught(program, packed, features)
+    made, packed = network("suits").network._compile(beliefs=False)
+    steps, row, out = made.plan.steps, made.plan.row, np.zeros((1, made.outputs), "f4")
+    for room, overruns in ((row + program.SPARE, False), (row - 2 * lanes.LANES, True)):
+        given = steps, packed, batch.observations[:1], np.zeros(room, "f4"), row, out, out[:0]
+        assert caught(playing.forward, *given) == overruns
 
 
 PARTS = (

@@ -10,13 +10,13 @@ import pytest
 from bhabhi_env import Batch, BhabhiError, Game, Rules, Turns, cards, encode, load_bot
 from bhabhi_env._bots.policy import NetworkBot
 from bhabhi_env._kernels import state
+from bhabhi_env._networks.builtin import BuiltinNetwork
 from bhabhi_env._networks.interface import InferenceNetwork, Outputs
 from bhabhi_env._search import budget, lookahead
 from bhabhi_env._search.advisor import Advisor
 from bhabhi_env._search.bot import with_search
 from bhabhi_env._search.budget import Budget, Clock
 from bhabhi_env._search.deals import Dealer
-from bhabhi_env._search.rounding import RoundedNetwork
 
 TABLES = [
     Rules(),
@@ -198,7 +198,8 @@ def test_the_bot_leaves_the_early_game_to_its_network(bot):
 
 def test_the_rounded_network_plays_as_the_exact_one(bot):
     turns = Turns.from_views([on_turn(game) for game in positions(Rules(), 64)])
-    rounded, exact = RoundedNetwork(bot.network)(turns), bot.network(turns)
+    rounded = BuiltinNetwork(bot.network.blueprint, bot.network.weights, rounded=True)(turns)
+    exact = bot.network(turns)
     assert rounded.logits == pytest.approx(exact.logits, abs=0.3)
     assert rounded.values == pytest.approx(exact.values, abs=0.01)
 

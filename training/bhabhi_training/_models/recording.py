@@ -142,8 +142,9 @@ class Recorded:
 
     def _program(self, beliefs: bool, rounded: bool) -> compiled.Program:
         if (beliefs, rounded) not in self._programs:
-            program = compiled.Program(self._graphs[beliefs], self._starts, rounded, self._spare)
-            self._programs[beliefs, rounded] = program
+            self._programs[beliefs, rounded] = compiled.Program(
+                self._graphs[beliefs], self._starts, rounded, self._spare, self._inputs
+            )
         return self._programs[beliefs, rounded]
 
     def _flat(self) -> Array:
@@ -151,7 +152,7 @@ class Recorded:
 
     def _joined(self, given: Mapping[str, Array]) -> Array:
         if self._inputs:
-            return np.asarray(self._inputs.features(given[OBSERVATIONS]))
+            return given[OBSERVATIONS]
         parts = [given[key].reshape(len(given[key]), -1) for key in self._keys]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, 1, dtype=np.float32)
 
