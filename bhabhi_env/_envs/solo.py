@@ -238,7 +238,7 @@ class Solo:
         arena = self.arena
         games = arena.state, arena.history, arena.picked_up, arena.styles, arena.seating
         while True:
-            self._threads.run(autoplay.run_scripts, *games, self._scratch, arena.waiting, effort=4)
+            self._threads.run(autoplay.run_scripts, *games, self._scratch, arena.waiting)
             if not self.play_out:
                 arena.waiting[arena.state["public"]["in_game"] >> self.seats & 1 == 0] = IDLE
             if not arena.ask_bots():

@@ -29,18 +29,11 @@ class Threads:
         self._pool = functools.cache(lambda _pid: ThreadPoolExecutor(workers, "bhabhi"))
 
     def run(
-        self,
-        kernel: Callable[..., None],
-        *arrays: Array,
-        shared: tuple[Any, ...] = (),
-        effort: int = 1,
+        self, kernel: Callable[..., None], *arrays: Array, shared: tuple[Any, ...] = ()
     ) -> None:
-        """`kernel(*arrays, *shared)`, with each thread given some rows of all `arrays`.
-
-        `effort` is about how many moves the kernel makes in a row.
-        """
+        """`kernel(*arrays, *shared)`, with each thread given some rows of all `arrays`."""
         rows = len(arrays[0])
-        if self.count == 1 or (count := min(self.count, rows * effort // FEWEST_ROWS)) < 2:
+        if (count := min(self.count, rows // FEWEST_ROWS)) < 2:
             return kernel(*(arrays + shared))
         ends = [rows * part // count for part in range(count + 1)]
         parts = iter([[each[a:b] for each in arrays] for a, b in itertools.pairwise(ends)])
