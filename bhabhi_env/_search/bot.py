@@ -14,10 +14,9 @@ from bhabhi_env._game.rules import Rules
 from bhabhi_env._game.turns import Turns
 from bhabhi_env._game.view import View, on_turn
 from bhabhi_env._search.budget import Budget
+from bhabhi_env._search.decision import USUAL_UNSEEN
 from bhabhi_env._search.rounding import fastest
 from bhabhi_env._search.searching import decide, searchable_network, seed_of
-
-USUAL_UNSEEN = 18  # the most unseen cards with which it looks ahead, on the usual budget
 
 # Small games that reach the kernels of a look-ahead, and of a lost duel.
 _WARM_UP = (

@@ -19,6 +19,7 @@ from bhabhi_env._search.posterior import Posterior
 from bhabhi_env._search.solver import Solver
 from bhabhi_env._search.traps import find_trap
 
+USUAL_UNSEEN = 18  # with more unseen cards it is early in a game, and search gains little
 MOST_CANDIDATES = 6
 # A candidate trails the network's favourite by at most this many logits, divided by the number of
 # unseen cards: early on the network knows best, and late in the game tactics decide.
@@ -62,7 +63,9 @@ class Decision:
             worth_rollouts = bool(moves) if every_move else len(moves) > 1 and not self._chances
         if worth_rollouts:
             opponents = Opponents(view, dealer.example, self._advisor, self._position)
-            posterior = Posterior(dealer, opponents, view.rules.players, seed)
+            posterior = Posterior(
+                dealer, opponents, view.rules.players, seed, unseen > USUAL_UNSEEN
+            )
             tally = Tally(self._logits[moves], lookahead.doubt(unseen), self._best_reward)
             margin = lookahead.WORTH_FINDING / self._advisor.clock.effort
             self.look_ahead = LookAhead(

@@ -10,7 +10,9 @@ from bhabhi_env._networks.interface import softmax
 from bhabhi_env._search.deals import Dealer, keys_of
 from bhabhi_env._search.opponents import FIRST_SCRIPT, LIKE_NETWORK, STYLES, UNKNOWN, Opponents
 
-WEIGHED = 6  # distinct deals weighed for each one that is played
+# Distinct deals that are weighed for each one that is played. Weighing is half of a search's work,
+# and gains little while most cards are unseen.
+WEIGHED, WEIGHED_EARLY = 6, 2
 DRAWN = 3  # deals drawn for each one that is weighed, to find that many that differ
 MOST_DEALS = 8_192
 # Powers that best predicted the true deal. A seat's moves are not independent evidence, and the
@@ -37,8 +39,11 @@ class Posterior:
     up. Late in a game few deals fit, and the pool soon has them all.
     """
 
-    def __init__(self, dealer: Dealer, opponents: Opponents, players: int, seed: int) -> None:
+    def __init__(
+        self, dealer: Dealer, opponents: Opponents, players: int, seed: int, early: bool = False
+    ) -> None:
         self._dealer, self._opponents = dealer, opponents
+        self._weighed = WEIGHED_EARLY if early else WEIGHED
         self._rng = np.random.default_rng([seed, 1])
         self.deals = np.empty(0, state.GAME)
         self._rows: dict[bytes, int] = {}  # by the hands
@@ -50,7 +55,7 @@ class Posterior:
 
     def pick(self, count: int) -> Picks:
         """Weigh more deals, and pick those that have been played less than their weight asks."""
-        self.grow(WEIGHED * count)
+        self.grow(self._weighed * count)
         owed = self.weights() * (self._played.sum() + count) - self._played
         rows = self._draw(np.maximum(owed, 0), count)
         self._played += np.bincount(rows, minlength=len(owed))
