@@ -44,6 +44,16 @@ def test_a_policy_sees_the_positions_and_its_extras_stay_beside_its_moves():
     assert league.play(8, np.random.default_rng(0), 20).extras == {}
 
 
+def test_a_policy_that_gives_no_moves_leaves_the_rollout_as_it_would_have_been():
+    usual = league_of().play(8, np.random.default_rng(0), 20)
+    rollout = league_of().play(
+        8, np.random.default_rng(0), 20, policy=lambda turns, logits: (None, {"logits": logits})
+    )
+    np.testing.assert_array_equal(rollout.actions, usual.actions)
+    np.testing.assert_array_equal(rollout.log_probs, usual.log_probs)
+    assert rollout.extras["logits"].shape == (160, 53)
+
+
 @pytest.mark.parametrize(
     ("policy", "error", "message"),
     [

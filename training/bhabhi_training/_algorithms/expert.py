@@ -23,17 +23,10 @@ class Expert(PPO):
     def play(self) -> Rollout:
         ppo, bot = self.config.ppo, self.model.bot()
 
-        def policy(turns: Turns, logits: Array) -> tuple[Array, dict[str, Array]]:
-            moves = (logits + self.rng.gumbel(size=logits.shape)).argmax(axis=1)  # a draw
-            chosen = logits[np.arange(len(moves)), moves]
-            log_probs = chosen - np.logaddexp.reduce(logits, axis=1)
-            return moves, {"log_probs": log_probs, **self.advice(bot, turns, logits)}
+        def policy(turns: Turns, logits: Array) -> tuple[None, dict[str, Array]]:
+            return None, self.advice(bot, turns, logits)
 
-        games = self.cluster.share(ppo.games)
-        rollout = self.league.play(games, self.rng, ppo.horizon, policy=policy)
-        if len(rollout):
-            rollout.log_probs[:] = rollout.extras.pop("log_probs")
-        return rollout
+        return self.league.play(self.cluster.share(ppo.games), self.rng, ppo.horizon, policy=policy)
 
     def advice(self, bot: Bot, turns: Turns, logits: Array) -> dict[str, Array]:
         """For each position the search's `policy`, and what is at `stake`: 0 if none was made."""

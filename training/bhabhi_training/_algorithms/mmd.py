@@ -9,7 +9,6 @@ now and then. Both are KL divergences.
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from bhabhi_env import Turns
@@ -31,16 +30,10 @@ class MMD(PPO):
             self.magnet_weights = self.model.weights()
         magnet = self.model.bot(self.magnet_weights)
 
-        def policy(turns: Turns, logits: Array) -> tuple[Array, dict[str, Array]]:
-            moves = (logits + self.rng.gumbel(size=logits.shape)).argmax(axis=1)  # a draw
-            return moves, {"played": logits, "magnet": magnet.predict(turns, beliefs=False).logits}
+        def policy(turns: Turns, logits: Array) -> tuple[None, dict[str, Array]]:
+            return None, {"played": logits, "magnet": magnet.predict(turns, beliefs=False).logits}
 
-        games = self.cluster.share(ppo.games)
-        rollout = self.league.play(games, self.rng, ppo.horizon, policy=policy)
-        if len(rollout):
-            played = torch.from_numpy(rollout.extras["played"]).log_softmax(1).numpy()
-            rollout.log_probs[:] = played[np.arange(len(rollout)), rollout.actions]
-        return rollout
+        return self.league.play(self.cluster.share(ppo.games), self.rng, ppo.horizon, policy=policy)
 
     def penalties(self, log_probs: Tensor, extras: dict[str, Tensor]) -> dict[str, Tensor]:
         def divergence(logits: Tensor) -> Tensor:

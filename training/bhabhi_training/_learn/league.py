@@ -75,7 +75,8 @@ class League:
                 moves. By default they are drawn from the policy.
             policy: The same for an algorithm that needs the positions, as search does. It is
                 given the `Turns` and the logits. It returns the moves; or the moves and a dict of
-                arrays with a row for each position, which the rollout keeps as `extras`.
+                arrays with a row for each position, which the rollout keeps as `extras`. With
+                `None` in place of the moves, they are drawn as by default.
         """
         if choose and policy:
             raise BhabhiError("play takes choose or policy, and not both")
@@ -104,13 +105,14 @@ class League:
                 raise FloatingPointError("the network's outputs")
             start = self_play.moves
             # These are stored first, since a policy may edit the arrays that it is given.
-            self._columns.put(start, {"observations": turns.observations, "values": values}, quota)
+            self._columns.put(start, {"values": values} | self._unless_input(turns), quota)
             self._inputs.put(start, inputs, quota)
             if policy is not None:
-                actions, more = _answer(policy(turns, interface.masked(logits, turns.masks)), count)
+                moves, more = _answer(policy(turns, interface.masked(logits, turns.masks)), count)
                 if more.keys() != (names := more.keys() if names is None else names):
                     raise BhabhiError(f"policy gave the extras {[*names]}, and then {[*more]}")
-                log_probs[:] = np.nan
+                if moves is not None:
+                    actions, log_probs[:] = moves, np.nan
                 extras.put(start, more, quota)
             self_play.play(actions)
             self._columns.put(start, {"actions": actions, "log_probs": log_probs}, quota)
@@ -118,11 +120,15 @@ class League:
         rollout.extras = extras.first(len(rollout))
         return rollout
 
+    def _unless_input(self, turns: Turns) -> dict[str, Array]:
+        """The observations, unless the rollout has them already as the module's input."""
+        return {"observations": turns.observations} if self._model._caller.encodes else {}
+
     def _rollout(self, decisions: Array) -> Rollout:
         count = len(decisions)
         if not count:  # as at a table that never offers a choice; the shapes still matter
             sample = Batch(size=1, seed=0)
-            blank = {"actions": np.zeros(1, np.int64), "observations": sample.observations}
+            blank = {"actions": np.zeros(1, np.int64)} | self._unless_input(sample)
             self._columns.put(0, blank | dict.fromkeys(("log_probs", "values"), np.zeros(1, "f4")))
             self._inputs.put(0, self._model.encode(sample))
         stored = self._columns.first(count), self._inputs.first(count)
@@ -196,12 +202,12 @@ class League:
             rival.close()
 
 
-def _answer(given: Any, count: int) -> tuple[Array, dict[str, Array]]:
+def _answer(given: Any, count: int) -> tuple[Array | None, dict[str, Array]]:
     """The moves and the extras in what a policy returned for `count` positions."""
     has_extras = isinstance(given, tuple) and len(given) == 2 and isinstance(given[1], Mapping)
     moves, more = given if has_extras else (given, {})
     try:
-        moves = as_actions(moves, count)
+        moves = None if has_extras and moves is None else as_actions(moves, count)
     except BhabhiError as error:
         raise BhabhiError(f"policy must give one move for each position: {error}") from None
     extras = {

@@ -63,7 +63,7 @@ class Rollout:
         history: bool,
     ) -> None:
         self._inputs, self._decisions, self._history = inputs, decisions, history
-        self.observations, self.masks = columns["observations"], inputs["masks"]
+        self.observations, self.masks = {**inputs, **columns}["observations"], inputs["masks"]
         self.actions, self.log_probs = columns["actions"], columns["log_probs"]
         self.values, self.rewards = columns["values"], decisions["reward"].copy()
         self.done, self.following = decisions["place"] > 0, decisions["following"].copy()

@@ -190,7 +190,9 @@ class _Seats(Arena):
         return self._turns(rows, self._missing.copy())
 
     def _turns(self, rows: Array, missing: Array) -> Turns:
-        sights, log = np.empty(len(rows), state.SIGHT), self.history[rows, : self._moves.max()]
+        sights = np.empty(len(rows), state.SIGHT)
+        pairs = self.history.view(np.int16)  # numpy copies a seat and its move faster as one
+        log = pairs[rows, : self._moves.max()].view(np.int8)
         many.look_partly(self.state, rows, missing, sights)
         if missing.any():
             log[missing[rows] > 0] = -1

@@ -158,7 +158,7 @@ def _estimate(settings: Settings, section: str) -> tuple[float, float]:
     decisions = games * (horizon or _decisions_a_game(settings))
 
     a_decision = _LINEUPS_A_DECISION * experience.LINEUP.itemsize
-    a_decision += 2 * observation.SIZE + MOVES + experience.DECISION.itemsize
+    a_decision += observation.SIZE + MOVES + experience.DECISION.itemsize
     a_game = 2 * settings["rules.max_moves"] + 3 * experience.LINEUP.itemsize + 4 * inputs.SIZE
     rollout = games * a_game + decisions * a_decision * (1 if horizon else _GROWING)
     updates = settings["steps"] / decisions or math.inf
