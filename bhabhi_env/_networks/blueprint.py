@@ -20,7 +20,6 @@ from bhabhi_env._networks.suits import SUITS
 
 # An entry never changes, since checkpoints name it. A changed network gets a new name.
 ARCHITECTURES = {"suits": SUITS, "streams": STREAMS}
-DEFAULT = "suits"
 _USUAL_GAIN = 1.2
 
 

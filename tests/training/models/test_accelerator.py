@@ -79,6 +79,23 @@ def test_any_other_runs_in_torch_and_says_why(kind, reason):
     assert reason in model_of(kind).runs_in
 
 
+class Believing(Network):
+    def heads(self, features, suits, table):
+        logits, values, beliefs = super().heads(features, suits, table)
+        return logits, values + beliefs[:, 0, 1], beliefs
+
+
+@pytest.mark.parametrize(("kind", "passes"), [(Deeper, 1), (Believing, 3)])
+def test_in_torch_the_beliefs_are_computed_only_where_they_are_used(kind, passes):
+    model, calls = model_of(kind, compile=False), []
+    model.module.belief.register_forward_hook(lambda *_: calls.append(1))
+    inputs = model.encode(positions(Rules(), 4))
+    model.player()(inputs)
+    model(inputs)
+    assert model(inputs, beliefs=True)[0].beliefs.shape == (4, 52, 12)
+    assert len(calls) == passes
+
+
 @pytest.mark.parametrize("change", ["attribute", "hook", "global"])
 def test_a_later_change_to_the_module_is_never_ignored(change, monkeypatch):
     model = model_of(Scaled)

@@ -32,6 +32,11 @@ def test_a_file_reads_the_same_however_it_was_saved(data, tmp_path):
     assert config.rules == Rules.preset("thulla", players=5)
 
 
+def test_a_setting_may_be_given_by_its_full_name():
+    dotted = Config(**{"ppo": {"games": 32}, "ppo.clip": 0.1, "options.rate": 2})
+    assert dotted == Config(ppo={"games": 32, "clip": 0.1}, options={"rate": 2})
+
+
 def test_windows_1252_is_refused(tmp_path):
     (tmp_path / "mine.toml").write_text('init = "café"', "cp1252")
     with pytest.raises(BhabhiError, match=r"mine\.toml is not text in UTF-8 .*byte 11"):

@@ -91,11 +91,16 @@ def _python_side(module: nn.Module) -> list[Any]:
     return [
         (
             type(part),
-            *map(id, part.parameters(recurse=False)),
-            repr([value for name, value in vars(part).items() if name not in _TORCHS_OWN]),
+            *map(id, part._parameters.values()),
+            repr([item for item in vars(part).items() if _counts(*item)]),
         )
         for part in module.modules()
     ]
+
+
+def _counts(name: str, value: Any) -> bool:
+    """Most of a module's attributes are empty tables of hooks, which are slow to spell out."""
+    return name not in _TORCHS_OWN and not (isinstance(value, dict) and not value)
 
 
 def _worded(error: Exception) -> str:

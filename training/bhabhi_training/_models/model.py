@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bhabhi_env import Batch, BhabhiError, Turns, load_bot
+from bhabhi_env import Batch, BhabhiError, BotError, Turns, load_bot
 from bhabhi_env._base.arrays import Array
 from bhabhi_env._bots.policy import NetworkBot
 from bhabhi_env._networks import blueprint, interface
@@ -25,7 +25,7 @@ from bhabhi_training._models.calling import (
     to_numpy,
 )
 from bhabhi_training._models.inference import ModuleNetwork
-from bhabhi_training._models.network import Network, unchanged
+from bhabhi_training._models.network import Network, unchanged, wanting_beliefs
 from bhabhi_training._models.saving import described
 from bhabhi_training._models.weights import Weights, made, weights_of
 from bhabhi_training._run.config import Config
@@ -62,10 +62,11 @@ class Model:
 
         sample = self.encode(_positions())
         self._caller.notice_probabilities(sample)
-        first = self._in_torch(sample)
+        first = self._in_torch(sample, beliefs=True)
         self._reads_history = interface.HISTORY in self._caller.history
         self.has_beliefs = first.beliefs is not None
         self._check(first)
+        self._needs_beliefs = not self._same_without_beliefs(sample, first)
         obstacle = f"it is on {device}" if settings.compile else "network.compile is false"
         self._accelerator = Accelerator(self._caller, sample, obstacle)
         if settings.compile and device.type == "cpu":
@@ -108,7 +109,8 @@ class Model:
         else:
             moved = to_device({**inputs, **{f"+{key}": x for key, x in more.items()}}, self._device)
             others = {key: moved.pop(f"+{key}") for key in more}
-            masks, outputs = moved[MASKS].clone(), self._caller(moved)
+            with wanting_beliefs(beliefs or self._needs_beliefs):
+                masks, outputs = moved[MASKS].clone(), self._caller(moved)
         logits = torch.where(masks > 0, outputs.logits, interface.ILLEGAL)
         return Outputs(logits, outputs.values, outputs.beliefs if beliefs else None), others
 
@@ -136,7 +138,9 @@ class Model:
         self.module.eval()
         if frozen := self._accelerator.for_play():
             return lambda inputs: Outputs(*frozen(inputs))
-        return lambda inputs: to_numpy(self._in_torch(inputs)._replace(beliefs=None))
+        return lambda inputs: to_numpy(
+            self._in_torch(inputs, self._needs_beliefs)._replace(beliefs=None)
+        )
 
     def weights(self) -> dict[str, Array]:
         """A copy of every parameter and buffer, by name."""
@@ -168,11 +172,21 @@ class Model:
         with torch_seeded(self._seed):
             return made(self._factory, self._options, self._name)
 
-    def _in_torch(self, inputs: Mapping[str, Array]) -> Outputs:
+    def _in_torch(self, inputs: Mapping[str, Array], beliefs: bool) -> Outputs:
         if self.module.training:
             self.module.eval()
-        with torch.no_grad():
+        with torch.no_grad(), wanting_beliefs(beliefs):
             return self._caller(to_device(inputs, self._device))
+
+    def _same_without_beliefs(self, sample: Mapping[str, Array], first: Outputs) -> bool:
+        """A subclass of `Network` may compute with the beliefs that its heads give."""
+        try:
+            without = self._in_torch(sample, beliefs=False)
+        except BotError:
+            return False
+        return torch.equal(without.logits, first.logits) and torch.equal(
+            without.values, first.values
+        )
 
     def _check(self, first: Outputs) -> None:
         kinds = {p.dtype for p in self.module.parameters() if p.requires_grad}

@@ -1,8 +1,10 @@
 """The project's own network as a torch module, which a subclass can change."""
 
+import contextlib
 import inspect
 import os
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -17,6 +19,23 @@ from bhabhi_training._models import tensor_features
 from bhabhi_training._models.weights import Weights, made
 
 
+class _Wanted(threading.local):
+    beliefs = True
+
+
+_wanted = _Wanted()
+
+
+@contextlib.contextmanager
+def wanting_beliefs(wanted: bool) -> Iterator[None]:
+    """Tell every `Network` in this thread. In torch the beliefs are a quarter of its work."""
+    before, _wanted.beliefs = _wanted.beliefs, wanted
+    try:
+        yield
+    finally:
+        _wanted.beliefs = before
+
+
 class Network(nn.Module):
     """The network of the champions and of `bhabhi train`, in three stages.
 
@@ -28,7 +47,7 @@ class Network(nn.Module):
     `(n,)` and beliefs `(n, 52, 12)`. Illegal moves get very low logits, in a subclass too.
 
     Args:
-        architecture: `suits`, or `streams` as in the champion.
+        architecture: `streams`, as in the champion, or the simpler `suits`.
         width: The length of each suit's vector, and of the table's.
         blocks: How many times the body refines them.
 
@@ -46,7 +65,7 @@ class Network(nn.Module):
         vars(network)["_arguments"] = given, named  # so that a saved subclass can be made again
         return network
 
-    def __init__(self, architecture: str = blueprint.DEFAULT, width: int = 64, blocks: int = 2):
+    def __init__(self, architecture: str = "streams", width: int = 64, blocks: int = 1):
         super().__init__()
         self._blueprint = blueprint.checked(architecture, width, blocks)
         self.architecture, self.width, self.blocks = architecture, width, blocks
@@ -97,14 +116,17 @@ class Network(nn.Module):
         return self._blueprint.body(TorchOps(self), features)
 
     def heads(self, features: Features, suits: Tensor, table: Tensor) -> Outputs:
-        """The logits, before the mask, the values and the beliefs. An export has no beliefs.
+        """The logits, before the mask, the values and the beliefs.
+
+        The beliefs are `None` in an export. To save time they are also `None` in most passes of a
+        training run, unless a subclass turns out to need them.
 
         Args:
             features: What `extract` gave.
             suits: `(n, 4, width)`, from which the cards' logits and the beliefs come.
             table: `(n, width)`, from which the value and the logit of a take come.
         """
-        beliefs = features.seat_groups is not None
+        beliefs = features.seat_groups is not None and _wanted.beliefs
         return Outputs(*self._blueprint.heads(TorchOps(self), features, suits, table, beliefs))
 
     def forward(self, observations: Tensor, masks: Tensor) -> Outputs:
@@ -159,13 +181,15 @@ def extracted(plan: blueprint.Blueprint, observations: Any, like: Tensor) -> Fea
             "the features: features = net.extract(observations.detach()); "
             "features.suits.requires_grad_(); net.heads(features, *net.body(features))"
         )
-    whole = observations.detach().to(torch.int8)
-    if observations.is_floating_point() and not torch.equal(whole.to(observations), observations):
+    seen = observations.detach().to("cpu", torch.float32).numpy()
+    with np.errstate(invalid="ignore"):  # NaNs
+        whole = seen.astype(np.int8)
+    if not np.array_equal(whole, seen):  # torch takes three times as long to compare them
         raise BhabhiError(
             "this network reads the observation as the environment gives it, and this one is "
             "scaled: leave out any wrapper that scales it, or give VecNormalize norm_obs=False"
         )
-    packed = torch.from_numpy(plan.inputs.features(whole.cpu().numpy()))
+    packed = torch.from_numpy(plan.inputs.features(whole))
     return plan.inputs.unpacked(packed.to(like.device, like.dtype))
 
 

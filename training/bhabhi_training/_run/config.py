@@ -46,9 +46,9 @@ Pool = Annotated[tuple[str, ...] | dict[str, float], PlainValidator(_pool), Plai
 
 
 class NetworkConfig(Section):
-    architecture: Annotated[str, one_of(blueprint.ARCHITECTURES)] = "suits"
+    architecture: Annotated[str, one_of(blueprint.ARCHITECTURES)] = "streams"
     width: Whole = Field(default=64, ge=8, le=2048)
-    blocks: Whole = Field(default=2, ge=0, le=32)
+    blocks: Whole = Field(default=1, ge=0, le=32)
     factory: Code = ""  # makes a user's module, in place of the three above
     options: Options = Field(default_factory=dict)  # its arguments
     compile: bool = True  # whether the kernels run the network, where they can
@@ -57,9 +57,7 @@ class NetworkConfig(Section):
 
 class PPOConfig(Section):
     games: Whole = Field(default=512, ge=1, le=100_000)  # played at once, by each rank
-    horizon: Whole = Field(
-        default=48, ge=0, le=10_000
-    )  # decisions in each for an update; 0 is whole games
+    horizon: Whole = Field(default=48, ge=0, le=10_000)  # moves in each game; 0 is whole games
     minibatch: Whole = Field(default=4096, ge=8)  # moves for each gradient step, by each rank
     epochs: Whole = Field(default=1, ge=1, le=100)
     optimiser: Annotated[str, one_of(["muon", "adam"])] = "muon"
@@ -70,12 +68,10 @@ class PPOConfig(Section):
     entropy_start: Amount = 0.1
     entropy_end: Amount = 0.02
     skip_below: Share = 0.85  # the quantile of |advantage| under which moves are thinned
-    keep_at_least: float = Field(
-        default=0.2, ge=0.01, le=1
-    )  # the chance that thinning keeps a move
+    keep_at_least: float = Field(default=0.2, ge=0.01, le=1)  # the chance that thinning keeps one
     value_weight: Amount = 4.0
     belief_weight: Amount = 0.3  # for predicting who holds each unseen card
-    belief_every: Whole = Field(default=4, ge=1)  # gradient steps
+    belief_every: Whole = Field(default=8, ge=1)  # gradient steps
     weight_decay: Amount = 0.2  # the share lost at each step, in learning rates
     max_grad_norm: Amount = 1.0
 
@@ -115,7 +111,7 @@ class LeagueConfig(Section):
     """Shares of games with each kind of opponent. The rest are pure self-play."""
 
     scripts: Share = 0.4
-    snapshots: Share = 0.05
+    snapshots: Share = 0.0
     rivals: Share = 0.0
     script_names: Scripts = (*["counter"] * 5, "tips", "highest", "random")
     rival_bots: Pool = ()  # any specs, or `{spec: weight}`
@@ -134,7 +130,8 @@ class VarietyConfig(Section):
 class Config(Section):
     """A run's settings. Every value is checked when the config is made.
 
-    The manual's page on training explains each. A section, such as `ppo`, may be given as a dict.
+    The manual's page on training explains each. A section, such as `ppo`, may be given as a dict,
+    and one of its settings by its full name, such as `ppo.clip`.
     `train` fits a few of the settings that were left out to the run's budget and its `init`.
 
     Examples:
@@ -146,9 +143,7 @@ class Config(Section):
     seed: Count = 0
     minutes: Amount = 2.0
     steps: Count = 0  # the learner's moves; if set, `minutes` is ignored
-    threads: Whole = Field(
-        default=0, ge=0, le=256
-    )  # processes for each rank; 0 is one for each core
+    threads: Whole = Field(default=0, ge=0, le=256)  # processes for each rank; 0 is one a core
     device: str = "auto"
     init: str = ""  # a checkpoint to start from
     reward: Code = ""  # a function from an `Outcome` to a reward
@@ -171,7 +166,7 @@ class Config(Section):
 
     def __init__(self, /, **settings: Any) -> None:
         try:
-            super().__init__(**plain(settings))
+            super().__init__(**nested(settings))
         except pydantic.ValidationError as error:
             raise checks.explained(error, [*Config.model_fields, *defaults()]) from None
 

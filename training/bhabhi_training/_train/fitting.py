@@ -40,7 +40,7 @@ _GAMES, _SEED = 2000, 2**42  # the deals are apart from those of the curves and 
 # The default update suits a budget of this many moves. Each setting has its least value here.
 _USUAL_BUDGET = 4e6
 _LEAST_SIZES = {"ppo.games": 16, "ppo.minibatch": 128, "dmc.games": 16, "dmc.minibatch": 128}
-_SLOWER = {"sb3": 10, "expert": 7}  # times as long as PPO takes for a move
+_SLOWER = {"sb3": 16, "expert": 11}  # times as long as PPO takes for a move
 
 
 def with_defaults(config: Config, fitted: Mapping[str, Any]) -> Config:
@@ -80,11 +80,15 @@ def step_sizes(trainer: str, start_strength: float) -> dict[str, float]:
 def update_sizes(trainer: str, moves: float) -> dict[str, int]:
     """A small budget of `moves` needs small updates, or it ends after too few gradient steps.
 
-    The size follows the square root of the budget, in powers of two.
+    The size follows the square root of the budget, in powers of two. A large budget learns as much
+    from half as many gradient steps, each of which has a fixed cost in every process.
     """
     halvings = round(math.log2(max(_USUAL_BUDGET / moves, 1)) / 2)
     usual = for_trainer(trainer)
-    return {key: max(usual[key] >> halvings, least) for key, least in _LEAST_SIZES.items()}
+    sizes = {key: max(usual[key] >> halvings, least) for key, least in _LEAST_SIZES.items()}
+    if moves >= 2 * _USUAL_BUDGET and trainer != "sb3":
+        sizes["ppo.minibatch"] *= 2
+    return sizes
 
 
 def likely_moves(config: Config, weights: int) -> float:
@@ -92,6 +96,6 @@ def likely_moves(config: Config, weights: int) -> float:
 
     It is a rough guess and not a timing, so that equal configs make equal runs.
     """
-    slowdown = _SLOWER.get(config.trainer, 2 if config.network.factory else 1)
-    microseconds = (20 + weights / 15_000) * slowdown
+    slowdown = _SLOWER.get(config.trainer, 3 if config.network.factory else 1)
+    microseconds = (11 + weights / 20_000) * slowdown
     return 60e6 * config.minutes * (config.threads or cores()) / microseconds

@@ -39,7 +39,7 @@ from bhabhi_training.sb3._network import (
     QValues,
     as_network,
 )
-from bhabhi_training.sb3._policy import Extractor, Policy
+from bhabhi_training.sb3._policy import USUAL_ARCHITECTURE, Extractor, Policy
 from bhabhi_training.sb3._scaling import MASK, OBSERVATIONS, USE_IT, WRAP, check_raw, has_fractions
 
 _FLATTEN = f"{FlattenExtractor.__module__}.{FlattenExtractor.__name__}"
@@ -234,7 +234,7 @@ def _extractor(
         )
     )
     # With no blocks, one architecture's layers may be among a later one's.
-    return Extractor(seen, width, blocks, [blueprint.DEFAULT, *fitting][-1])
+    return Extractor(seen, width, blocks, [USUAL_ARCHITECTURE, *fitting][-1])
 
 
 def _sizes(weights: dict[str, Tensor], layer: str) -> list[int]:

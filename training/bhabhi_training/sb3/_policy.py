@@ -15,6 +15,8 @@ from bhabhi_env._networks import blueprint
 from bhabhi_env._networks.interface import MOVES
 from bhabhi_training._models.network import TorchOps, extracted
 
+USUAL_ARCHITECTURE = "suits"  # a stored model names its architecture only if it chose one
+
 
 class Extractor(BaseFeaturesExtractor):
     """The trainer's network. Its 54 features are a score for each move, and then a value.
@@ -34,7 +36,7 @@ class Extractor(BaseFeaturesExtractor):
         observation_space: spaces.Space[Any],
         width: int = 64,
         blocks: int = 2,
-        architecture: str = blueprint.DEFAULT,
+        architecture: str = USUAL_ARCHITECTURE,
     ):
         if observation_space.shape != (observation.SIZE,) or observation_space.dtype != np.int8:
             raise BhabhiError(
@@ -92,7 +94,7 @@ class Policy(MaskableActorCriticPolicy):
         lr_schedule: Schedule,
         width: int = 64,
         blocks: int = 2,
-        architecture: str = blueprint.DEFAULT,
+        architecture: str = USUAL_ARCHITECTURE,
         **kwargs: Any,
     ) -> None:
         fixed: dict[str, Any] = {"net_arch": [], "features_extractor_class": Extractor}
