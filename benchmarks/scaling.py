@@ -31,6 +31,7 @@ def moves_per_second(runs, seconds):
             command = [sys.executable, *launcher, "-m", "bhabhi_env", "train", f"--out={out}"]
             command += [f"--minutes={seconds / 60}", f"--threads={threads}", "--device=cpu"]
             command += ["--games=0", "--set=eval_games=0"]
+            command += ["--set=ppo.games=512", "--set=ppo.minibatch=8192"]  # as in the default run
             started[out] = subprocess.Popen(
                 command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
             )

@@ -1,123 +1,95 @@
-"""The trainer against a default `MaskablePPO` on the single environment, a thread each.
+"""Time to strength: `bhabhi train` beside a plain PPO loop with the same network. One core each.
 
-Prints the learner's moves a second (the target is 10 times) and plots the loss rate against wall
-time. The clocks stop while a policy is measured.
+python benchmarks/trainers.py [--seconds 4 16 64] [--seeds 3] [--plot docs/images/trainers.png]
 
-    python benchmarks/trainers.py [--seconds 50] [--plot docs/images/trainers.png]
+Each budget is a run of its own, since the learning rate falls to 0 over a run.
 """
 
 import argparse
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
 
-import gymnasium
+import numpy as np
+import plain_ppo
 import torch
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
-from sb3_contrib import MaskablePPO
+from matplotlib.ticker import NullLocator, PercentFormatter
+from speed import summary
 
 from bhabhi_env import evaluate
-from bhabhi_training import Report, train
+from bhabhi_training import Network, train
 
-OPPONENTS = ("random", "counter")
-GAMES, POINTS, SEED = 1_000, 5, 1_000_003
-
-
-class Point(NamedTuple):
-    seconds: float
-    moves: int
-    results: dict[str, Any]
+OPPONENT, GAMES, SEED = "champion-v0", 4_000, 1_000_003
 
 
-def curve(update: Callable[[float], int], bot: Callable[[], Any], seconds: float) -> list[Point]:
-    """Call `update(progress)`, which returns its moves, for `seconds`, and measure on the way."""
-    points: list[Point] = []
-    spent, moves = 0.0, 0
-    for index in range(POINTS + 1):
-        while spent < seconds * index / POINTS:
-            began = time.perf_counter()
-            moves += update(spent / seconds)
-            spent += time.perf_counter() - began
-        results = {name: evaluate(bot(), name, games=GAMES, seed=SEED) for name in OPPONENTS}
-        points.append(Point(spent, moves, results))
-    return points
+def ours(seconds, seed):
+    reports, settings = [], {"minutes": seconds / 60, "seed": seed, "threads": 1, "eval_games": 0}
+    with tempfile.TemporaryDirectory() as folder:
+        train(settings, folder, quiet=True, callback=reports.append)
+        return Network.load(folder), reports[-1].moves
 
 
-def ours(seconds: float, folder: Path) -> list[Point]:
-    """The default config. It counts only moves with a choice, where SB3 counts forced ones too."""
-    points: list[Point] = []
-    paused = 0.0
-
-    def measure(report: Report) -> None:
-        nonlocal paused
-        began = time.perf_counter()
-        if report.progress >= len(points) / POINTS:
-            results = {
-                name: evaluate(report.bot, name, games=GAMES, seed=SEED) for name in OPPONENTS
-            }
-            points.append(Point(report.seconds - paused, report.moves, results))
-        paused += time.perf_counter() - began
-
-    settings = {"minutes": seconds / 60, "threads": 1, "eval_games": 0}
-    train(settings, folder / "run", quiet=True, callback=measure)
-    return points
+TRAINERS = {"bhabhi train": ours, "plain loop": plain_ppo.train}
 
 
-def stock(seconds: float, folder: Path) -> list[Point]:
-    env = gymnasium.make("bhabhi_env:Bhabhi-v0")
-    model = MaskablePPO("MlpPolicy", env, seed=0, device="cpu")
-    env.step(env.reset(seed=0)[1]["action_mask"].argmax())  # load the kernels
-
-    def update(_progress: float) -> int:
-        model.learn(model.n_steps, reset_num_timesteps=False)
-        return model.n_steps
-
-    def saved() -> Path:
-        model.save(folder / "model.zip")
-        return folder / "model.zip"
-
-    return curve(update, saved, seconds)
+def measured(trainer, seconds, seed):
+    network, moves = trainer(seconds, seed)
+    return moves, evaluate(network, OPPONENT, games=GAMES, seed=SEED, progress=False)
 
 
-def plot(curves: dict[str, list[Point]], path: Path) -> None:
-    figure = Figure(figsize=(9, 3.6), layout="constrained")
-    for axes, opponent in zip(figure.subplots(1, 2, sharey=True), OPPONENTS, strict=True):
-        for name, points in curves.items():
-            times, results = [p.seconds for p in points], [p.results[opponent] for p in points]
-            axes.plot(times, [result.loss_rate for result in results], "o-", label=name)
-            axes.fill_between(times, *zip(*(r.interval for r in results), strict=True), alpha=0.2)
-        axes.axhline(0.25, color="grey", linestyle=":", label="chance")
-        axes.set(title=f"Against three of {opponent}", xlabel="seconds of training", ylim=(0, 1))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.spines[["top", "right"]].set_visible(False)
-    figure.axes[0].set_ylabel("games lost")
-    figure.axes[0].legend(frameon=False)
+def seconds_to(rate, budgets, rates):
+    """When a curve first reaches `rate`, between its budgets on a logarithmic scale."""
+    falling = np.minimum.accumulate(rates)
+    return np.exp(np.interp(rate, falling[::-1], np.log(budgets[::-1]), np.nan, np.nan))
+
+
+def plot(budgets, rates, path):
+    figure = Figure(figsize=(6, 3.6), layout="constrained")
+    axes = figure.subplots()
+    for name, by_seed in rates.items():
+        axes.plot(budgets, by_seed.mean(axis=0), "o-", label=name)
+        axes.fill_between(budgets, by_seed.min(axis=0), by_seed.max(axis=0), alpha=0.2)
+    axes.axhline(0.25, color="grey", linestyle=":", label="chance")
+    axes.set(xlabel="seconds of training", ylabel=f"games lost against {OPPONENT}", xscale="log")
+    axes.set_xticks(budgets, [f"{seconds:g}" for seconds in budgets])
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=110)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=50)
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--seconds", type=float, nargs="+", default=[4, 16, 64])
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--plot", type=Path, default=Path("docs/images/trainers.png"))
     args = parser.parse_args()
     torch.set_num_threads(1)
-    with tempfile.TemporaryDirectory() as folder:
-        curves = {
-            "bhabhi train": ours(args.seconds, Path(folder)),
-            "MaskablePPO, defaults": stock(args.seconds, Path(folder)),
-        }
-    speeds = [points[-1].moves / points[-1].seconds for points in curves.values()]
-    for (name, points), speed in zip(curves.items(), speeds, strict=True):
-        print(f"{name}: {speed:,.0f} moves/s over {points[-1].seconds:.0f} s")
-        for opponent, result in points[-1].results.items():
-            low, high = result.interval
-            print(f"  lost {result.loss_rate:.1%} ({low:.1%} to {high:.1%}) against {opponent}")
-    print(f"ratio: {speeds[0] / speeds[1]:.1f}; each rate is over {GAMES:,} games")
-    plot(curves, args.plot)
+    ours(0.1, 0)  # which loads the kernels
+    budgets = sorted(args.seconds)
+    rates = {name: np.empty((args.seeds, len(budgets))) for name in TRAINERS}
+    print(f"| seconds | trainer | moves | lost of {GAMES:,} games, for each seed |\n{'|---' * 4}|")
+    for column, seconds in enumerate(budgets):
+        runs = [
+            [measured(each, seconds, seed) for each in TRAINERS.values()]
+            for seed in range(args.seeds)
+        ]
+        for name, own in zip(TRAINERS, zip(*runs, strict=True), strict=True):
+            moves, results = zip(*own, strict=True)
+            rates[name][:, column] = [result.loss_rate for result in results]
+            lost = ", ".join(
+                "{:.1%} ({:.1%} to {:.1%})".format(r.loss_rate, *r.interval) for r in results
+            )
+            print(f"| {seconds:g} | {name} | {np.mean(moves) / 1e6:.2f}M | {lost} |", flush=True)
+    sooner = [
+        budgets[-1] / seconds_to(peer[-1], budgets, own)
+        for own, peer in zip(*rates.values(), strict=True)
+    ]
+    print(f"\nWhat the plain loop reaches in {budgets[-1]:g} s takes `bhabhi train`", end=" ")
+    print(f"{summary(sooner, '.1f')} times less time.")
+    plot(budgets, rates, args.plot)
 
 
 if __name__ == "__main__":

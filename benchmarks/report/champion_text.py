@@ -74,10 +74,22 @@ def _tables(figures):
 @section("With search")
 def _search(figures):
     return f"""\
-At 100 ms a move on one core, and in duels of up to 24 cards under `last_card=escapes`.
-[Search](search.md) has the method.
+`+search` has 100 ms for a move, on one core, and [Search](search.md) has the method. The same deals
+are played with search and without. Times are the processor's.
 
 {figures.printed("search")}
+
+{figures.printed("search_planner")}
+
+`bhaabi` pays by place, so there the search plays for a good place.
+
+{figures.printed("search_tables")}
+
+Many positions in one call of `search`, with the network of a default run:
+
+{figures.printed("search_batch")}
+
+Duels of up to 24 cards, under `last_card=escapes`:
 
 {figures.printed("duels")}"""
 

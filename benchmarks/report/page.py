@@ -71,8 +71,9 @@ One run each, on both cores ({found.origin("dmc", "history")}). PPO's two-minute
 
 ### Other libraries
 
-Our trainer and a default `MaskablePPO` from Stable-Baselines3, on one core each. Ours counts only
-moves with a choice.
+Our trainer beside a plain PPO loop in the style of CleanRL (`benchmarks/plain_ppo.py`), with the
+same network and the same `Batch`, on one core each. The loop's settings are the best of a small
+search. The rates are against `champion-v0`, and the bands in the picture span the seeds.
 
 {found.printed("trainers")}
 

@@ -4,14 +4,16 @@ import functools
 
 from report.commands import python
 
+_SEARCH = "benchmarks/search.py --cpu-time --processes 2"
 WITHOUT_CHAMPION = {
-    "training": "benchmarks/training.py --seeds 1",
+    "training": "benchmarks/training.py",
     "scaling": "benchmarks/scaling.py",
     "own_module": "benchmarks/own_module.py",
     "speed": "benchmarks/speed.py --cold",
     "vector": "benchmarks/vector_env.py",
     "threads": "benchmarks/threads.py",
     "jax": "benchmarks/jax_scan.py",
+    "search_batch": "benchmarks/search_batch.py runs/results/default-120s-0",
     "sampling": "benchmarks/sampling.py",
     "determinised": "examples/determinised_search.py",
     "trainers": "benchmarks/trainers.py",
@@ -21,7 +23,10 @@ WITHOUT_CHAMPION = {
     "torchrl": "examples/torchrl_self_play.py",
 }
 WITH_CHAMPION = {
-    "search": "benchmarks/search.py --against champion-v0 --games 1480 --cpu-time",
+    "search": f"{_SEARCH} champion+search champion+search:20ms --against champion-v0",
+    "search_planner": f"{_SEARCH} champion+search:20ms --against planner",
+    "search_tables": f"{_SEARCH} champion+search:20ms --against champion-v0 "
+    "--rules bhaabi punjab --players 3 6",
     "duels": "benchmarks/duels.py --duels 400",
     "evaluation": "benchmarks/evaluation.py",
     "snapshots": "benchmarks/snapshots.py --games 4000",
