@@ -1,8 +1,8 @@
 """Training on two cores against one. It needs two idle cores.
 
-    python benchmarks/scaling.py [--seconds 8] [--rounds 5]
+    python benchmarks/scaling.py [--seconds 6] [--rounds 5]
 
-Two runs that never wait for each other show the most that this machine's second core can give.
+Each run has the default run's updates. Two runs that never wait for each other show the most that this machine's second core can give.
 """
 
 import argparse
@@ -51,7 +51,7 @@ def _finished(out, process):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seconds", type=float, default=8)
+    parser.add_argument("--seconds", type=float, default=6)
     parser.add_argument("--rounds", type=int, default=5)
     args = parser.parse_args()
     rounds = [

@@ -1,6 +1,6 @@
 """Time to strength: `bhabhi train` beside a plain PPO loop with the same network. One core each.
 
-python benchmarks/trainers.py [--seconds 4 16 64] [--seeds 3] [--plot docs/images/trainers.png]
+python benchmarks/trainers.py [--seconds 3 10 30] [--seeds 3] [--plot docs/images/trainers.png]
 
 Each budget is a run of its own, since the learning rate falls to 0 over a run.
 """
@@ -62,7 +62,7 @@ def plot(budgets, rates, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seconds", type=float, nargs="+", default=[4, 16, 64])
+    parser.add_argument("--seconds", type=float, nargs="+", default=[3, 10, 30])
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--plot", type=Path, default=Path("docs/images/trainers.png"))
     args = parser.parse_args()

@@ -1,6 +1,6 @@
 """The default run: its speed, its memory, and what it reaches. It needs an idle machine.
 
-python benchmarks/training.py [--seeds 3]    three minutes for each seed
+python benchmarks/training.py [--seeds 3]    four minutes for each seed
 """
 
 import argparse
@@ -19,7 +19,7 @@ def main():
         "the same, from bare snapshots | memory in each half |"
     )
     print("|---|---|---|---|---|---|---|---|")
-    for seconds in (30, 120):
+    for seconds in (60, 120):
         for seed in seeds:
             out = RUNS / f"default-{seconds}s-{seed}"
             run = trained(out, "--minutes", seconds / 60, "--seed", seed)

@@ -6,7 +6,7 @@ from report.commands import python
 
 _SEARCH = "benchmarks/search.py --cpu-time --processes 2"
 WITHOUT_CHAMPION = {
-    "training": "benchmarks/training.py",
+    "training": "benchmarks/training.py --seeds 2",
     "scaling": "benchmarks/scaling.py",
     "own_module": "benchmarks/own_module.py",
     "speed": "benchmarks/speed.py --cold",

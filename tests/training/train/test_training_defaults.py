@@ -42,7 +42,8 @@ def test_the_default_run_learns_from_snapshots(tmp_path):
         ({"steps": 1}, (16, 128)),
         ({"steps": 400_000}, (128, 1024)),
         ({"steps": 4_000_000}, (512, 4096)),
-        ({"minutes": 2}, (512, 4096)),
+        ({"steps": 8_000_000}, (512, 8192)),
+        ({"minutes": 1}, (512, 4096)),
         ({"minutes": 0.1}, (128, 1024)),
         ({"steps": 400_000, "ppo.games": 512}, (512, 1024)),
     ],
@@ -160,7 +161,7 @@ def test_a_module_that_ends_in_a_softmax_plays_and_learns_as_one_without(tmp_pat
     expected = load_bot(plain).probabilities(batch)
     for spec in (soft, tmp_path / "soft.onnx"):
         np.testing.assert_allclose(load_bot(spec).probabilities(batch), expected, atol=1e-4)
-    settings = TINY | {"network": {}, "steps": 2000}
+    settings = TINY | {"network": {"compile": False}, "steps": 1500}  # both in torch
     runs = (
         train(settings, tmp_path / kind.__name__, network=kind, quiet=True)
         for kind in (own_code.Net, Softmax)

@@ -89,8 +89,8 @@ def test_many_cores_and_little_memory_get_fewer_processes(monkeypatch):
     # The estimate may be as low as 0.7 of the truth.
     assert memory.MemoryEstimate(config, CPU, sizes[1]).bytes < 0.7 * 2e9
     large = Config(ppo={"games": 90_000})
-    monkeypatch.setattr(memory, "room", lambda: 22e9)
-    assert memory.MemoryEstimate(large, CPU, 1).bytes > 0.6 * 22e9
+    monkeypatch.setattr(memory, "room", lambda: 13e9)
+    assert memory.MemoryEstimate(large, CPU, 1).bytes > 0.6 * 13e9
     assert 4 < processes._team_size(large, Ranks(alone=True), CPU) < 64
 
 
