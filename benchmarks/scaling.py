@@ -2,7 +2,8 @@
 
     python benchmarks/scaling.py [--seconds 6] [--rounds 5]
 
-Each run has the default run's updates. Two runs that never wait for each other show the most that this machine's second core can give.
+Each run has updates of the default size. Two runs that never wait for each other show the most that
+this machine's second core can give.
 """
 
 import argparse
