@@ -22,11 +22,11 @@ class Bot:
     """A player. It sees views, and never the game.
 
     Get one from `load_bot`, or write a subclass that defines `choose`, `choose_batch` or both. A
-    subclass that is called with a `Batch` receives its `turns()`, which hold no hidden card. A bot
-    is a context manager, which closes it.
+    subclass that is called with a `Batch` receives its `turns()`, which hold no hidden card. You
+    can use a bot in a `with` statement, which closes it at the end.
 
     Attributes:
-        name: What results and messages call it.
+        name: The name that results and error messages use for it.
     """
 
     name = "bot"
@@ -65,8 +65,9 @@ class Bot:
     def probabilities(self, turns: Turns | View) -> Array:
         """The bot's policy: a probability for each move, which is 0 for an illegal one.
 
-        A network gives those that it draws from. At temperature 0, where it plays its likeliest
-        move, it gives those of temperature 1. A script gives the exact chances of its moves.
+        A network gives the probabilities with which it draws its moves. At temperature 0 it always
+        plays its likeliest move, so it gives the probabilities of temperature 1 instead. A script
+        gives the exact chances of its moves.
 
         Args:
             turns: A `Batch` or `Turns`, or one `View` of a seat that is to move.
@@ -75,7 +76,8 @@ class Bot:
             float64, `(size, 53)`; or `(53,)` for a view.
 
         Raises:
-            BhabhiError: It is neither a network nor a script, and has no such method of its own.
+            BhabhiError: The bot is neither a network nor a script, and does not define this method
+                itself.
         """
         if isinstance(turns, Turns):
             return self._policy(turns)

@@ -41,20 +41,20 @@ class Comparison(Generic[Result]):
     """The result of `compare`. A higher score is better; on the other measures, lower is.
 
     Attributes:
-        first: The first bot's evaluation, or its `Score`. For several runs, their mean, with
-            intervals over both runs and deals.
-        second: Likewise.
+        first: The first bot's `Evaluation`, or its `Score`. If several runs were given, it is their
+            mean, and its intervals cover the luck of both the runs and the deals.
+        second: The same for the second bot.
         games: The games that each bot played.
         measure: `loss_rate`, `mean_place` or `score`.
-        difference: The first's measure minus the second's.
-        interval: Its 95% interval.
+        difference: The first bot's figure minus the second's.
+        interval: The 95% interval of the difference.
         significant: Whether the interval excludes zero.
-        better: `"first"` or `"second"` if it does, or else `None`.
-        more_games: Further games for each bot that would show a difference of this size. 0 if it is
-            significant; otherwise `None` if there is no difference at all, or if a side has
-            several runs.
+        better: `"first"` or `"second"` if the difference is significant, and otherwise `None`.
+        more_games: How many more games each bot would have to play for a difference of this size to
+            be significant. It is 0 if the difference is significant already. Otherwise it is `None`
+            if the bots are exactly level, or if a side has several runs.
         first_runs: The result of each of the first side's runs.
-        second_runs: Likewise.
+        second_runs: The result of each of the second side's runs.
     """
 
     first: Result
@@ -184,12 +184,13 @@ def compare(
     """Evaluate two bots on the same deals, seats and opponents, and test the difference.
 
     Args:
-        first: What `evaluate` takes as a bot. Or a list of them: runs of one method that differ
-            only in their seed. The interval then covers the luck of training too.
-        second: Likewise. The two lists need not be equally long.
+        first: Anything that `evaluate` takes as a bot. To compare methods of training, give a list
+            of runs that differ only in their seed. The interval then covers the luck of training
+            too.
+        second: The bot or the runs to compare it with. The two lists need not be equally long.
         against: As in `evaluate`.
         rules: As in `evaluate`.
-        games: For each bot.
+        games: The number of games for each bot.
         seed: As in `evaluate`.
         measure: `loss_rate`, `mean_place`, or the benchmark's `score`. The benchmark has its own
             opponents, rules, deals and views, so it takes no argument that sets those.

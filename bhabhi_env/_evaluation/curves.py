@@ -59,11 +59,11 @@ def plot(
     Several runs on one line are drawn as their mean, in a band from the lowest to the highest.
 
     Args:
-        runs: A run's folder, or several: those that differ only in seed then share a line. Or
-            `{label: runs}`, with a line for each label.
+        runs: A run's folder, or a list of them. Runs that differ only in their seed share a line.
+            To choose the lines yourself, give a dict from each line's label to its runs.
         out: A .png, .svg or .pdf file to write as well. An earlier plot there is replaced.
         metrics: Columns of metrics.csv, with a panel for each. The default is every loss rate.
-        by: `moves` or `seconds`.
+        by: What the horizontal axis counts: `moves` or `seconds`.
         log: Draw the values on a logarithmic axis, which spreads out the end of a falling curve.
         overwrite: Allow it to replace any other file too.
 

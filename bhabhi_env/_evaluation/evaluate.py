@@ -34,24 +34,24 @@ class Evaluation:
 
     Attributes:
         games: The games played.
-        loss_rate: The share in which the bot came last.
-        interval: Of `loss_rate`.
+        loss_rate: The share of games in which the bot came last.
+        interval: The interval of `loss_rate`.
         chance: The loss rate of a bot that is as good as its opponents.
-        first_rate: The share in which it got away first.
-        first_interval: Of `first_rate`.
-        mean_place: Its mean place, from 1.
-        place_interval: Of `mean_place`.
-        stopped: The games that `max_moves` ended.
+        first_rate: The share of games in which it got away first.
+        first_interval: The interval of `first_rate`.
+        mean_place: Its mean finishing place, where 1 is first.
+        place_interval: The interval of `mean_place`.
+        stopped: The number of games that `max_moves` ended.
         bot: The bot's name.
         against: The name of each other seat's bot or pool, clockwise from the bot.
-        rules: The table.
+        rules: The `Rules` of the games.
         seed: The seed of the deals.
         shuffle: Whether the opponents sat in a fresh order in each deal.
-        temperature: At which the bot drew its moves: 0 if it played its likeliest, and `None` if
-            it is no network, or searches.
+        temperature: The temperature at which the bot drew its moves. It is 0 if a network played
+            its likeliest move, and `None` for a bot that searches or has no network.
         against_temperatures: The same, by name, for each opponent that has one.
         view: What the bot was shown.
-        on_illegal: What became of an answer that was no legal move.
+        on_illegal: What was done when the bot's answer was not a legal move.
         illegal: How many such answers the bot gave.
     """
 
@@ -184,17 +184,19 @@ def evaluate(
     Args:
         bot: A spec, a bot, a callable from a view to a move, or an object with `choose` or
             `choose_batch`.
-        against: The same, for all other seats; or a pool, `{bot: weight}`, from which each seat is
-            drawn for each deal; or a list of either, clockwise from the bot.
+        against: The bot for all the other seats. It may also be a pool, `{bot: weight}`, from which
+            each seat's bot is drawn for each deal. A list gives a bot or a pool for each seat,
+            clockwise from the measured bot.
         rules: A `Rules`, a preset's name or a dict. The default is `getaway`.
-        games: Rounded up to a multiple of the players.
-        seed: Gives the same result every time. `None` picks one, which the result names.
+        games: The number of games, which is rounded up to a multiple of the number of players.
+        seed: The same seed gives the same result. With `None` a seed is picked at random, and the
+            result records it.
         shuffle: Seat a list of opponents in a fresh order for each deal.
         view: What the bot is shown, as an app might send it: `full`; `snapshot`, with no history;
             `discards`, which also lacks the known cards and the voids; or `bare`, which lacks the
             discards too. Its opponents always see all that they may.
-        on_illegal: What becomes of an answer of the bot's that is no legal move: `raise` a
-            `BotError`, play a `random` legal card for it, or `lose` that game.
+        on_illegal: What to do when the bot's answer is not a legal move: `raise` a `BotError`, play
+            a `random` legal card for it, or `lose` that game.
         record: A file to write the games to, as JSON Lines. If the bot plays copies of itself and
             uses no chance, each game then has a deal of its own, so that no two are the same.
         only_lost: Record only the games that the bot lost.

@@ -37,11 +37,12 @@ class Ladder:
     """The result of `ladder`.
 
     Attributes:
-        ratings: By name, the best first.
-        table: For each `(bot, opponent)`, one of the first against copies of the second.
+        ratings: Each bot's rating and its 95% interval, by name, with the best bot first.
+        table: For each pair `(bot, opponent)`, the `Evaluation` of the first against copies of the
+            second.
         misfit: The widest gap between a loss rate and what the ratings predict.
         games: The games played for each entry of `table`.
-        rules: What they were played by.
+        rules: The `Rules` of the games.
         seed: The seed of the deals.
     """
 
@@ -88,9 +89,10 @@ def ladder(
     """Evaluate each bot against copies of each other one, on the same deals, and rate them.
 
     Args:
-        bots: A list of what `evaluate` takes as a bot, or a dict from the names to show.
+        bots: A list of anything that `evaluate` takes as a bot. To choose the names that are shown,
+            give a dict from names to bots.
         rules: As in `evaluate`.
-        games: For each pair, each way round.
+        games: The number of games that each bot plays against each other one.
         seed: As in `evaluate`.
         progress: As in `evaluate`.
 

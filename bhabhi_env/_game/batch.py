@@ -47,11 +47,11 @@ _BUFFERS = frozenset(_Outputs._fields) - {"rewards", "done", "legal"}  # those t
 class Batch(Turns):
     """Many games, each seen from its seat to move. A finished game is dealt again at once.
 
-    It knows every hand, but a `Bot` that is called with it is shown only `turns()`. Every array
-    attribute but `hands` is a buffer that the next step overwrites: copy what you keep. Editing
-    one changes no game and no view. Those below describe the last step, and so, where `done`, the
-    game that it finished. The rest are as in `Turns`. Threads may share a batch: their steps are
-    made one after another.
+    It knows every hand, but a `Bot` that is called with it is shown only `turns()`. The next step
+    overwrites every array except `hands`, so copy what you keep. Editing an array changes no game
+    and no view. A batch has all the attributes of `Turns`, which describe the present positions.
+    Those listed below describe the last step, so in a row that is `done` they belong to the game
+    that just ended. Threads may share a batch: their steps are made one after another.
 
     Args:
         rules: A `Rules`, a preset's name or a dict; or a list, which the games take in turn.
@@ -143,8 +143,8 @@ class Batch(Turns):
 
         Args:
             games: Games that are not over. Their rules may differ.
-            seed: Gives each row other draws, and other deals after them. Without one, a row has
-                the draws that its game would have had.
+            seed: Chooses the cards that seats will draw, and the later deals. Without a seed, seats
+                draw the same cards as they would have in the given games.
             threads: As the constructor takes it.
         """
         listed = list(games) if isinstance(games, Iterable) else []
@@ -239,7 +239,7 @@ class Batch(Turns):
             self._copy_history()
 
     def turns(self, rows: Any = None) -> Turns:
-        """A copy of some positions that a bot may be shown: no hidden card, and no way back here.
+        """A copy of some positions to show a bot. No hidden card can be reached from it.
 
         Args:
             rows: Their indices, or a bool for each game. The default is all.

@@ -37,10 +37,10 @@ class Turns:
 
     @staticmethod
     def from_views(views: Iterable[View]) -> "Turns":
-        """Views as the positions that every bot takes, and so does the trainer's `Model.encode`.
+        """Gather views into one batch of positions, for a bot or for `Model.encode`.
 
         Args:
-            views: Each of the seat that is to move. Their rules may differ.
+            views: Each must be the view of the seat that is to move. Their rules may differ.
 
         Examples:
             >>> game = Game(seed=0)

@@ -24,10 +24,10 @@ _FIELDS = (
 
 
 class View:
-    """All that one seat may know, and nothing more. Immutable; get one from `Game.view`.
+    """All that one seat may know, and nothing more. `Game.view` gives one. It never changes.
 
-    In a view made from a snapshot, what was not sent is `None`. In a notebook a view draws itself,
-    with the hidden cards face down.
+    If a view was made from a front end's snapshot, any part that was not sent is `None`. In a
+    notebook a view draws itself, with the hidden cards face down.
 
     Attributes:
         rules: The table's rules.

@@ -30,8 +30,8 @@ class SearchResult(NamedTuple):
     Attributes:
         moves: int64, `(n,)`: the move of the highest value.
         values: float32, `(n, 53)`: the reward to expect after each move, from -1 to 1, and NaN for
-            a move that was not tried. Where the network's move stands unsearched, as a forced one
-            does, it has the network's value.
+            a move that was not tried. In a position that was not searched, such as one with a
+            forced move, the network's move has the network's own value.
         policy: float32, `(n, 53)`: a target to learn from. It is the network's policy, moved
             towards the moves that did better, and its likeliest move is that of `moves`.
     """
@@ -57,14 +57,14 @@ def search(
     and the seed, and not on the others.
 
     Args:
-        bot: One whose network gives a value: from `load_bot`, or a learner's `Model.bot()`.
+        bot: A bot whose network gives a value, from `load_bot` or from a learner's `Model.bot()`.
         turns: A `Batch` or `Turns`. `Turns.from_views` makes them from views.
-        samples: The most deals on which a move is played forward.
-        seed: For the deals. By default they differ from call to call.
+        samples: The largest number of guessed deals in which each move is tried.
+        seed: Fixes the guessed deals. By default they differ from call to call.
         every_move: Whether to try every legal move on all the deals. By default only the
             network's likelier moves are tried, and those that clearly trail drop out.
-        most_unseen: Leave to the network the positions with more unseen cards than this, unless
-            it is a duel whose hands are known. Search costs most there, and gains least.
+        most_unseen: A position with more unseen cards than this is not searched, unless it is a
+            duel in which both hands are known. Search costs most there, and gains least.
 
     Examples:
         >>> found = search(load_bot("champion"), Batch(size=4, seed=0), samples=8, seed=0)

@@ -56,10 +56,11 @@ def load_bot(
     """A bot with `choose(view)` and `choose_batch(batch)`.
 
     Args:
-        spec: A script's name, `champion`, a path, `module:name`, `module:name@PATH`, `cmd:...` or
-            a URL; a network's may end in `+search`. Or a callable from a view to a move, an object
-            with `choose` or `choose_batch`, or a model. A bot is returned as it is. If a network
-            in the working folder has a built-in name, write `./champion` or `builtin:champion`.
+        spec: Text that names a bot: a script's name, `champion`, a path, `module:name`,
+            `module:name@PATH`, `cmd:...` or a URL. Add `+search` to a network's name to make it
+            look ahead. You may also give a function from a view to a move, an object with `choose`
+            or `choose_batch`, or a model. A bot is returned as it is. If a network in the working
+            folder has a built-in name, write `./champion` or `builtin:champion`.
         seed: Makes a bot that uses chance repeatable.
         network: The class or function that makes the torch module whose weights `spec` holds.
         temperature: A network draws its moves from the softmax of its logits divided by this. At

@@ -35,14 +35,16 @@ class Score:
         value: The percentage of its fair share of losses that the bot avoids, averaged over the
             scenarios. 100 never loses, 0 loses as often as its opponents do, and below 0 is worse.
             `None` if the bot could not play some scenario.
-        interval: Its 95% interval, over the deals and any runs; or `None` likewise.
+        interval: The 95% interval of the score, which covers the luck of the deals and of any runs.
+            It is `None` when `value` is.
         suite: The suite's name, `"v1"`.
         scenarios: The `Evaluation` of each scenario that was played, by name.
         bot: The bot's name.
-        deals: The deals of each scenario. Each is played once from every seat.
+        deals: The number of deals in each scenario. Each is played once from every seat.
         failed: For each scenario that the bot could not play, the reason.
-        trained_against: The suite's held-out opponents that the bot is, began from or trained
-            against, as far as its checkpoint tells. If there are any, the score flatters it.
+        trained_against: The suite's held-out opponents that the bot trained against, started from
+            or is itself, as far as its checkpoint tells. If there are any, the score overstates its
+            strength.
         runs: Each run's own score, if several were given.
     """
 
@@ -75,9 +77,10 @@ def score(
     """A bot's score on the benchmark: twelve fixed scenarios, with fixed deals.
 
     Args:
-        bot: What `evaluate` takes as a bot. Or a list of them: runs of one method that differ only
-            in their seed. The interval then covers the luck of training too.
-        deals: The first so many deals of each scenario. Fewer are quicker, and widen the interval.
+        bot: Anything that `evaluate` takes as a bot. To score a method of training, give a list of
+            runs that differ only in their seed. The interval then covers the luck of training too.
+        deals: How many of each scenario's deals to play. Fewer take less time, but give a wider
+            interval.
         on_illegal: As in `evaluate`.
         progress: As in `evaluate`.
 

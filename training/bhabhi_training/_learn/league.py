@@ -67,16 +67,18 @@ class League:
 
         Args:
             games: How many games this process plays at once.
-            rng: The source of all chance. Give the learner's `self.rng`, and a run repeats.
-            horizon: With 0 the games are dealt now and played to their end, but for the last few.
-                Otherwise the rollout has `games * horizon` decisions, a finished game is dealt
-                again at once, and the games under way go on in the next rollout.
-            choose: From logits `(n, 53)`, very low for illegal moves, and masks to `n` legal
-                moves. By default they are drawn from the policy.
-            policy: The same for an algorithm that needs the positions, as search does. It is
-                given the `Turns` and the logits. It returns the moves; or the moves and a dict of
-                arrays with a row for each position, which the rollout keeps as `extras`. With
-                `None` in place of the moves, they are drawn as by default.
+            rng: The source of all random numbers. Give the learner's `self.rng`, so that a run can
+                be repeated.
+            horizon: With 0, the games are dealt now and played to their end, except that the last
+                few to finish are cut short. Otherwise the rollout has `games * horizon` decisions,
+                a finished game is dealt again at once, and the games under way go on in the next
+                rollout.
+            choose: A function that takes logits `(n, 53)` and masks, and returns `n` legal moves.
+                Illegal moves have very low logits. By default the moves are drawn from the policy.
+            policy: Use this instead of `choose` if your algorithm needs the positions, as search
+                does. It is given the `Turns` and the logits. It returns either the moves, or the
+                moves and a dict of arrays with a row for each position, which the rollout keeps as
+                `extras`. With `None` in place of the moves, they are drawn as by default.
         """
         if choose and policy:
             raise BhabhiError("play takes choose or policy, and not both")

@@ -38,7 +38,7 @@ class Learner:
     Every process of a run has one. They start with equal weights, and must keep them equal.
 
     Args:
-        setup: What the run hands it. A subclass passes it on to `super().__init__`.
+        setup: The parts that the run provides. A subclass passes it on to `super().__init__`.
 
     Attributes:
         config: The run's `Config`. `config.options` is free for your own settings.
@@ -71,11 +71,12 @@ class Learner:
         raise NotImplementedError(f"{type(self).__name__} must define update(progress)")
 
     def minibatches(self, rows: Array, steps: int) -> Iterator[Array]:
-        """`rows` shuffled and dealt into parts.
+        """Shuffle `rows`, and split them into minibatches.
 
         Args:
             rows: Indices into a rollout.
-            steps: The number of parts. Take it from `cluster.steps`, so that all processes agree.
+            steps: The number of minibatches. Take it from `cluster.steps`, so that all processes
+                agree.
         """
         order = self.rng.permutation(rows)
         return (np.sort(order[step::steps]) for step in range(steps))
@@ -95,10 +96,10 @@ class Learner:
         return found
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        """Take back what `state` gave.
+        """Continue from a saved state, when a run resumes.
 
         Args:
-            state: That dict, with its tensors on the processor.
+            state: The dict that `state` returned. Its tensors are on the CPU.
         """
         device, filled = self.cluster.device, set[int]()
         for name, value in state.items():

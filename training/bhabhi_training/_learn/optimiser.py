@@ -46,9 +46,10 @@ class Optimiser:
     It keeps the module's parameters in one vector of its own.
 
     Args:
-        module: Whose parameters learn. Those that need no gradient are left alone.
-        kind: `adam`; or `muon` for the matrices of `nn.Linear` layers, except those whose names
-            hold `policy`, `value` or `belief`, and Adam for the rest.
+        module: The module to train. Parameters that do not require a gradient are left alone.
+        kind: `adam` or `muon`. Muon is used only for the weight matrices of `nn.Linear` layers, and
+            not for output layers, whose names contain `policy`, `value` or `belief`. All other
+            parameters then use Adam.
         cluster: If given, the processes on a machine share Muon's work, so all must step together
             with the same gradient.
     """
@@ -99,7 +100,7 @@ class Optimiser:
         """Change the weights.
 
         Args:
-            gradient: As `take_gradient` gives it.
+            gradient: The vector that `take_gradient` returned.
             learning_rate: The size of this step.
             max_norm: A longer gradient is shortened to this. 0 is no limit.
             decay: Every weight shrinks by this share of itself, times `learning_rate`.
@@ -133,7 +134,7 @@ class Optimiser:
         return {"mean": self._mean, "square": self._square, "steps": self._steps}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Go on where another left off.
+        """Continue from the state of another optimiser.
 
         Args:
             state: What its `state_dict` gave.

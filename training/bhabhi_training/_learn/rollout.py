@@ -15,14 +15,14 @@ _NUMBERS = (float, int, np.floating, np.integer)
 
 
 class Outcome(NamedTuple):
-    """What befell a seat between one of its decisions and the next. A reward function gets this.
+    """What happened to a seat between one decision and its next. A reward function gets this.
 
     Attributes:
-        reward: What the rules pay: 0 until the seat has its place.
-        picked_up: The cards that it picked up.
-        done: Whether it has its place now, by getting away or because the game is over.
-        place: That place, from 1; or else 0.
-        players: The size of its table.
+        reward: The reward that the rules pay, which is 0 until the seat has finished.
+        picked_up: The number of cards that it picked up.
+        done: Whether it has now finished, by getting away or because the game is over.
+        place: Its finishing place, where 1 is first, or 0 if it has not finished.
+        players: The number of seats at its table.
         move: The move that it chose.
         stopped: Whether `max_moves` ended the game.
     """
@@ -46,11 +46,12 @@ class Rollout:
         masks: int8, `(n, 53)`.
         actions: The moves made.
         log_probs: Their log-probabilities under the policy; NaN if the caller chose them.
-        values: What the network expected.
-        rewards: What the seat got before its next decision, after the config's `reward`.
+        values: The reward that the network expected at each decision.
+        rewards: The reward that the seat got before its next decision. If the config names a
+            `reward` function, this is what that returned.
         done: Whether this was the seat's last decision in its game.
-        following: The row of the seat's next decision; -1 if it is `done`, or if the rollout was
-            cut before it. What came of such a decision is unknown.
+        following: The row of the same seat's next decision. It is -1 if the seat is `done`. It is
+            also -1 if the rollout ended first, and then the outcome is unknown.
         holders: int8, `(n, 52)`: which seat, counted from the viewer, held each unseen card, or -1.
         extras: The arrays that a `policy` gave with its moves, by name.
     """
@@ -74,7 +75,7 @@ class Rollout:
         return len(self._decisions)
 
     def inputs(self, rows: Array) -> dict[str, Array]:
-        """What the model takes, as it was encoded in play.
+        """The model's inputs for some decisions, as they were encoded during play.
 
         Args:
             rows: The decisions wanted, as indices.
@@ -104,7 +105,8 @@ class Rollout:
 
         Args:
             gamma: The discount for each of a seat's decisions.
-            gae_lambda: From 0, which trusts the next value, to 1, which trusts only rewards.
+            gae_lambda: At 0 an advantage relies on the value of the next decision, and at 1 only on
+                the rewards that really followed.
             values: One for each decision, in place of the network's own.
         """
         given = np.ascontiguousarray(self.values if values is None else values, np.float32)

@@ -89,7 +89,7 @@ class Model:
     def __call__(
         self, inputs: Mapping[str, Array], beliefs: bool = False, **more: Array
     ) -> tuple[Outputs, dict[str, Tensor]]:
-        """A pass for learning: in training mode, with gradients, and with the mask applied.
+        """Run the module in training mode, with gradients, and apply the mask to its logits.
 
         Args:
             inputs: What `encode` or `Rollout.inputs` gave.
@@ -131,9 +131,10 @@ class Model:
         return values.float()
 
     def player(self) -> Callable[[Mapping[str, Array]], Outputs]:
-        """A pass for play, from inputs to numpy logits, before the mask, and values.
+        """A function from inputs to logits and values, as numpy arrays, for playing.
 
-        It is in evaluation mode, and holds good until the module next learns.
+        It runs the module in evaluation mode, and does not apply the mask. Ask for a new one after
+        the weights have changed.
         """
         self.module.eval()
         if frozen := self._accelerator.for_play():
@@ -147,10 +148,10 @@ class Model:
         return weights_of(self.module)
 
     def load(self, weights: Mapping[str, Array], source: str = "the run") -> None:
-        """Take weights in place.
+        """Copy weights into the module.
 
         Args:
-            weights: As `weights` gives them.
+            weights: Arrays by name, as the method `weights` returns them.
             source: Where they come from, for the message if they do not fit.
         """
         Weights(source, dict(weights), {}).load_into(self.module, self._name)

@@ -46,10 +46,11 @@ class Cluster:
         self.rank: int = first + team.member
 
     def share(self, amount: int) -> int:
-        """This process's part of a setting that is for each `torchrun` rank, rounded up.
+        """This process's share of some work, rounded up.
 
         Args:
-            amount: Such as the number of games to play at once.
+            amount: The work for one `torchrun` rank, or without `torchrun` for the whole run. An
+                example is the number of games to play at once.
         """
         return -(-amount // self._team.size)
 
@@ -93,7 +94,8 @@ class Cluster:
         """Average the gradients, in one exchange. Call it between `backward` and `step`.
 
         Args:
-            parameters: Those of a module. One that learns but has no gradient counts as zeros.
+            parameters: A module's parameters. If one requires a gradient and has none, its gradient
+                counts as zeros.
         """
         learning = [parameter for parameter in parameters if parameter.requires_grad]
         flat = take_gradient(learning)

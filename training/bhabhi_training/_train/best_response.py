@@ -23,7 +23,7 @@ _GIVEN: contextvars.ContextVar[Bot] = contextvars.ContextVar("given_bot")
 
 @dataclass(frozen=True)
 class BestResponse:
-    """What `exploit` found. It also stands for its run's folder, so it is a bot's spec.
+    """What `exploit` found. You can use it wherever a run's folder or a bot is expected.
 
     Attributes:
         path: The run's folder.
@@ -65,8 +65,9 @@ def exploit(
         bot: The target: a spec, or anything else that `load_bot` takes.
         out: As for `train`.
         resume: As for `train`.
-        overrides: Changes to the config `exploit`, such as `{"minutes": 5}`. The default is 15.
-        games: The games of each closing measurement.
+        overrides: Changes to the config `exploit`, such as `{"minutes": 5}`. The default budget is
+            15 minutes.
+        games: The number of games for each measurement at the end.
         quiet: As for `train`.
         callback: As for `train`.
     """

@@ -58,8 +58,9 @@ def train(
         quiet: Show no progress.
         network: A class or function that makes your own torch module, in place of
             `network.factory`. It is called with `network.options`.
-        callback: Called with a `Report` after each update, in this process. If it returns
-            `False`, the run saves and stops. Under `torchrun` only the chief calls it.
+        callback: Called with a `Report` after each update, in this process. If it returns `False`,
+            the run saves and stops. Under `torchrun`, only the rank that writes the run's folder
+            calls it.
 
     Returns:
         The run's folder, which `load_bot` takes.

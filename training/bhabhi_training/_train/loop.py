@@ -38,7 +38,8 @@ class Report:
         moves: The learner's moves so far, over all launches and processes.
         seconds: The time spent so far.
         progress: How much of the budget that is, from 0 to 1.
-        scalars: What this update logged. One that evaluated has `loss_rate/OPPONENT` as well.
+        scalars: The numbers that this update logged. After an evaluation they include
+            `loss_rate/OPPONENT`.
     """
 
     moves: int
@@ -50,7 +51,7 @@ class Report:
 
     @functools.cached_property
     def bot(self) -> Bot:
-        """A copy of the policy after this update. Ask for it inside the callback; then it keeps."""
+        """A lasting copy of the policy after this update. Ask for it inside the callback."""
         return self._bot()
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:

@@ -79,8 +79,8 @@ class Policy(MaskableActorCriticPolicy):
 
     Args:
         observation_space: The environment's, which Stable-Baselines3 passes.
-        action_space: Likewise.
-        lr_schedule: Likewise.
+        action_space: The environment's, which Stable-Baselines3 passes.
+        lr_schedule: The schedule of the learning rate, which Stable-Baselines3 passes.
         width: As for `Extractor`.
         blocks: As for `Extractor`.
         architecture: As for `Extractor`.
