@@ -1,6 +1,6 @@
 """Time to strength: `bhabhi train` beside a plain PPO loop with the same network. One core each.
 
-python benchmarks/trainers.py [--seconds 3 10 30] [--seeds 3] [--plot docs/images/trainers.png]
+python benchmarks/trainers.py [--seconds 2 8 32] [--seeds 2] [--plot docs/images/trainers.png]
 
 Each budget is a run of its own, since the learning rate falls to 0 over a run.
 """
@@ -14,7 +14,6 @@ import plain_ppo
 import torch
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
-from speed import summary
 
 from bhabhi_env import evaluate
 from bhabhi_training import Network, train
@@ -37,12 +36,6 @@ def measured(trainer, seconds, seed):
     return moves, evaluate(network, OPPONENT, games=GAMES, seed=SEED, progress=False)
 
 
-def seconds_to(rate, budgets, rates):
-    """When a curve first reaches `rate`, between its budgets on a logarithmic scale."""
-    falling = np.minimum.accumulate(rates)
-    return np.exp(np.interp(rate, falling[::-1], np.log(budgets[::-1]), np.nan, np.nan))
-
-
 def plot(budgets, rates, path):
     figure = Figure(figsize=(6, 3.6), layout="constrained")
     axes = figure.subplots()
@@ -62,8 +55,8 @@ def plot(budgets, rates, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seconds", type=float, nargs="+", default=[3, 10, 30])
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seconds", type=float, nargs="+", default=[2, 8, 32])
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--plot", type=Path, default=Path("docs/images/trainers.png"))
     args = parser.parse_args()
     torch.set_num_threads(1)
@@ -83,12 +76,6 @@ def main():
                 "{:.1%} ({:.1%} to {:.1%})".format(r.loss_rate, *r.interval) for r in results
             )
             print(f"| {seconds:g} | {name} | {np.mean(moves) / 1e6:.2f}M | {lost} |", flush=True)
-    sooner = [
-        budgets[-1] / seconds_to(peer[-1], budgets, own)
-        for own, peer in zip(*rates.values(), strict=True)
-    ]
-    print(f"\nWhat the plain loop reaches in {budgets[-1]:g} s takes `bhabhi train`", end=" ")
-    print(f"{summary(sooner, '.1f')} times less time.")
     plot(budgets, rates, args.plot)
 
 
