@@ -129,9 +129,9 @@ so they are rough.
 
 {table([*head, "against `champion-v0`", "against `counter`"], rows)}
 
-For a few minutes of one core, keep the default, which is about as large as the middle network. With a
-quarter of an hour or more, or as many moves on more cores, take the large one. It is the champion's,
-and the curve above shows how it goes on. Nothing larger was trained for long."""
+For a few minutes of one core, keep the default, which is about as large as the middle network.
+With a quarter of an hour or more, or as many moves on more cores, take the large one. It is the
+champion's, and the curve above shows how it goes on. Nothing larger was trained for long."""
 
 
 @section("Learning")

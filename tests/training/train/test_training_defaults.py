@@ -41,6 +41,7 @@ def test_the_default_run_learns_from_snapshots(tmp_path):
     [
         ({"steps": 1}, (16, 128)),
         ({"steps": 400_000}, (128, 1024)),
+        ({"steps": 600_000}, (128, 1024)),
         ({"steps": 4_000_000}, (512, 4096)),
         ({"steps": 8_000_000}, (512, 8192)),
         ({"minutes": 1}, (512, 4096)),

@@ -80,10 +80,10 @@ def step_sizes(trainer: str, start_strength: float) -> dict[str, float]:
 def update_sizes(trainer: str, moves: float) -> dict[str, int]:
     """A small budget of `moves` needs small updates, or it ends after too few gradient steps.
 
-    The size follows the square root of the budget, in powers of two. A large budget learns as much
-    from half as many gradient steps, each of which has a fixed cost in every process.
+    The size is halved each time that the budget falls to about a third. A large budget learns as
+    much from half as many gradient steps, each of which has a fixed cost in every process.
     """
-    halvings = round(math.log2(max(_USUAL_BUDGET / moves, 1)) / 2)
+    halvings = round(0.6 * math.log2(max(_USUAL_BUDGET / moves, 1)))
     usual = for_trainer(trainer)
     sizes = {key: max(usual[key] >> halvings, least) for key, least in _LEAST_SIZES.items()}
     if moves >= 2 * _USUAL_BUDGET and trainer != "sb3":
