@@ -25,6 +25,7 @@ from bhabhi_env import (
 from bhabhi_env._base.errors import needing
 from bhabhi_env._bots.levels import LEVELS, at_level
 from bhabhi_env._bots.scripted import SCRIPTS
+from bhabhi_env._networks import blueprint, compiled
 from bhabhi_env._protocol.position import request_for, snapshot_of
 from bhabhi_env._specs.paths import pinned
 
@@ -82,6 +83,11 @@ def _training() -> None:
     with tempfile.TemporaryDirectory() as folder:
         run = train(config, Path(folder, "run"), overrides=sizes, quiet=True)
         train(None, run, resume=True, overrides={"steps": 600}, quiet=True)
+    # A user's module is given its inputs as they are, and not the features of an observation.
+    network = blueprint.checked("suits", 8, 0)
+    weights, starts = compiled.flattened(network.fresh_weights(np.random.default_rng(0)))
+    program = compiled.Program(network.graph(), starts)
+    program(program.packed(weights), np.zeros((1, network.inputs.size), np.float32))
 
 
 def _jax() -> None:

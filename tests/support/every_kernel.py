@@ -172,6 +172,8 @@ def training(_):
                 train(config, Path(folder, "run"), quiet=True)
                 more = {"steps": 600}
                 train(None, Path(folder, "run"), resume=True, overrides=more, quiet=True)
+    with tempfile.TemporaryDirectory() as folder:
+        train(config | {"network": {"factory": "own_code:Net"}}, folder, quiet=True)
 
 
 @numba.njit
