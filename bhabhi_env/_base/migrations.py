@@ -15,11 +15,13 @@ from bhabhi_env._base.tables import flattened, nested
 CONFIG_FORMAT = 3
 Reads = Callable[[str, str], bool]  # whether the trainer of this name reads this setting
 
+# The network of a config in an earlier format that chose none. It may stand beside a user's module.
+UNCHOSEN_NETWORK = {"architecture": "suits", "width": 64, "blocks": 2}
+
 # What a config of each earlier format meant by leaving a setting out, where that has changed.
 _FORMAT_2 = {
     "eval_against": ["counter", "random"],
-    "network.architecture": "suits",
-    "network.blocks": 2,
+    **flattened({"network": UNCHOSEN_NETWORK}),
     "ppo.belief_every": 4,
     "league.snapshots": 0.05,
     "variety.partial_views": 0.0,
@@ -56,15 +58,14 @@ def config(tables: Mapping[str, Any], reads: Reads) -> dict[str, Any]:
         return settings
     given = flattened(settings)
     given.pop("variety.house_rules", None)  # random tables now always draw from every option
+    if not given.get("network.factory"):  # `compile` was only for a user's module
+        given.pop("network.compile", None)
     trainer = str(given.get("trainer", "ppo"))
     if given.keys() >= _WRITTEN_BY_A_RUN:
         given = {key: value for key, value in given.items() if reads(trainer, key)}
     for key, value in (_FORMAT_1 if number == 1 else _FORMAT_2).items():
         if reads(trainer, key):
             given.setdefault(key, value)
-    # A user's module has no size of ours, and `compile` was only for such a module.
-    for name in ("architecture", "blocks") if given.get("network.factory") else ("compile",):
-        given.pop(f"network.{name}", None)
     return nested(given)
 
 

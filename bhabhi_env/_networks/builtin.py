@@ -21,7 +21,7 @@ from bhabhi_env._networks.interface import InferenceNetwork, Outputs
 # The least work for a thread, in positions times packed weights. It takes a few milliseconds,
 # beside which starting the thread costs little.
 _FOR_A_THREAD = 300_000_000
-_cores = functools.cache(cores)  # it reads files
+_cores = functools.cache(cores)  # which reads several files at each call
 
 
 class BuiltinNetwork(InferenceNetwork):

@@ -223,8 +223,8 @@ def test_memory_does_not_grow_with_the_games(monkeypatch):
         return found
 
     peak(4)
-    # It keeps a byte for each deal, and Python's own caches vary by tens of kilobytes. A number kept
-    # for each game would add 300,000 bytes.
+    # It keeps a byte for each deal, and Python's own caches vary by tens of kilobytes. A number
+    # kept for each game would add 300,000 bytes.
     assert peak(40_000) < peak(2_000) + 120_000
 
 

@@ -37,6 +37,13 @@ def test_a_setting_may_be_given_by_its_full_name():
     assert dotted == Config(ppo={"games": 32, "clip": 0.1}, options={"rate": 2})
 
 
+def test_a_config_of_format_2_keeps_its_network_and_may_be_given_a_users_module():
+    config = Config.from_dict({"format": 2})
+    assert (config.network.architecture, config.network.blocks) == ("suits", 2)
+    assert (config.league.snapshots, config.ppo.belief_every) == (0.05, 4)
+    assert overridden(config, {"network.factory": "mine:Net"}).network.factory == "mine:Net"
+
+
 def test_windows_1252_is_refused(tmp_path):
     (tmp_path / "mine.toml").write_text('init = "café"', "cp1252")
     with pytest.raises(BhabhiError, match=r"mine\.toml is not text in UTF-8 .*byte 11"):

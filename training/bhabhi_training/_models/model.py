@@ -185,9 +185,7 @@ class Model:
             without = self._in_torch(sample, beliefs=False)
         except BotError:
             return False
-        return torch.equal(without.logits, first.logits) and torch.equal(
-            without.values, first.values
-        )
+        return all(map(torch.equal, without[:2], first[:2]))
 
     def _check(self, first: Outputs) -> None:
         kinds = {p.dtype for p in self.module.parameters() if p.requires_grad}

@@ -186,8 +186,9 @@ class Config(Section):
                 "move teaches nothing until its seat has moved again"
             )
         network, usual = self.network, NetworkConfig()
-        for key in ("architecture", "width", "blocks"):
-            if network.factory and getattr(network, key) != getattr(usual, key):
+        size = {key: getattr(network, key) for key in ("architecture", "width", "blocks")}
+        for key in size if network.factory and size != migrations.UNCHOSEN_NETWORK else ():
+            if size[key] != getattr(usual, key):
                 raise BhabhiError(
                     f"network.{key} is for our own networks. To pass it to {network.factory}, "
                     f"set network.options.{key}"
