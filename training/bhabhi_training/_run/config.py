@@ -57,7 +57,8 @@ class NetworkConfig(Section):
 
 class PPOConfig(Section):
     games: Whole = Field(default=512, ge=1, le=100_000)  # played at once, by each rank
-    horizon: Whole = Field(default=48, ge=0, le=10_000)  # moves in each game; 0 is whole games
+    # The learner's moves in one update, for each of those games. 0 plays whole games.
+    horizon: Whole = Field(default=48, ge=0, le=10_000)
     minibatch: Whole = Field(default=4096, ge=8)  # moves for each gradient step, by each rank
     epochs: Whole = Field(default=1, ge=1, le=100)
     optimiser: Annotated[str, one_of(["muon", "adam"])] = "muon"
