@@ -116,6 +116,8 @@ def test_the_rules_of_a_config_come_before_those_of_its_start(bhaabi_run, tmp_pa
         ("dmc", "ppo.clip", 0.2),
         ("ppo", "dmc.gamma", 0.9),
         ("ppo", "league.rival_bots", "tips"),
+        ("ppo", "league.pool", 4),
+        ("ppo", "league.snapshot_every", 5),
     ],
 )
 def test_a_setting_that_would_not_be_read_is_refused_by_name(trainer, key, value, tmp_path):

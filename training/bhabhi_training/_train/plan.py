@@ -35,6 +35,12 @@ from bhabhi_training._train.user_code import UserCode
 
 # The settings that may name something to import or to run.
 _CODE = ("trainer", "reward", "network.factory", "eval_against", "league.rival_bots")
+# Settings for opponents whose share of the games is 0 unless it is given.
+_NEEDS_SHARE = {
+    "league.rival_bots": "league.rivals",
+    "league.pool": "league.snapshots",
+    "league.snapshot_every": "league.snapshots",
+}
 
 
 def plan(
@@ -80,10 +86,12 @@ def _check_new(config: Config) -> None:
     refuse_unread(config.trainer, given)
     if config.network.options and not config.network.factory:
         raise BhabhiError("network.options is for your own network, and network.factory names none")
-    if config.league.rival_bots and "league.rivals" not in given:
-        raise BhabhiError(
-            "league.rival_bots would never play: give their share of the games as league.rivals"
-        )
+    for key, share in _NEEDS_SHARE.items():
+        if given.get(key) and share not in given:
+            raise BhabhiError(
+                f"{key} is about opponents that would never play: give their share of the games "
+                f"as {share}"
+            )
     for spec in given.get("eval_against", ()):
         load_bot(spec).close()
     if config.trainer == "clone" and not config.clone.records:
