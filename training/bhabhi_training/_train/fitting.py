@@ -86,7 +86,7 @@ def update_sizes(trainer: str, moves: float) -> dict[str, int]:
     halvings = round(0.6 * math.log2(max(_USUAL_BUDGET / moves, 1)))
     usual = for_trainer(trainer)
     sizes = {key: max(usual[key] >> halvings, least) for key, least in _LEAST_SIZES.items()}
-    if moves >= 2 * _USUAL_BUDGET and trainer != "sb3":
+    if moves >= 2 * _USUAL_BUDGET:
         sizes["ppo.minibatch"] *= 2
     return sizes
 
