@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import positions
+from report.rates import worded
 
 from bhabhi_env import cards, encode, evaluate, load_bot
 from bhabhi_env._bots.kinds import Traits
@@ -110,11 +111,8 @@ def main():
             exported._traits = Traits("slow", skips_forced=True)
             for name, player in (("Python", bot), ("Node", exported)):
                 result = evaluate(player, games=args.games, seed=505)
-                low, high = result.interval
-                print(
-                    f"{name} lost {result.loss_rate:.1%} ({low:.1%} to {high:.1%}) of "
-                    f"{result.games:,} games against three counter"
-                )
+                lost = worded(result.to_dict())
+                print(f"{name} lost {lost} of {result.games:,} games against three counter")
     sys.exit(0 if agree else "The export does not agree with the bot.")
 
 

@@ -5,23 +5,28 @@
 Every game is against three `tips`. A level's peer is the same bot playing a random card on a share
 of its moves, with the share fitted on other deals so that it loses as often. The review then values
 every move at the bot's choices in `--reviewed` games. Each position counts with the chance that
-the bot blunders in it, which gives a narrower interval than the one move that it made.
+the bot blunders in it, which gives a narrower interval than the one move that it made. Of the early
+positions only a sample is reviewed, and each of those counts for more.
 """
 
 import argparse
 import timeit
 
 import numpy as np
+from report.rates import worded
 
 from bhabhi_env import Batch, Bot, Game, Turns, cards, evaluate, load_bot
 from bhabhi_env._bots.kinds import Traits
 from bhabhi_env._bots.levels import LEVELS, at_level
 from bhabhi_env._protocol.position import request_for
+from bhabhi_env._search.deals import unseen_cards
+from bhabhi_env._search.decision import USUAL_UNSEEN
 from bhabhi_env._search.review import VERDICTS, Reviewer, judge_for
 
 SEED, FITTING_SEED = 2412, 2413  # neither played a part in choosing the levels
 FITTING_GAMES = 3000
 REDRAWS = 200  # of the bot's move in one position
+EARLY_SHARE = 0.1  # of the early positions are reviewed: they cost most, and seldom hold a blunder
 RESAMPLES = 2000  # of the games, for an interval
 
 
@@ -44,8 +49,7 @@ def played(bot, games, seed=SEED):
 
 
 def lost(bot, games):
-    result = played(bot, games)
-    return "{:.1%} ({:.1%} to {:.1%})".format(result.loss_rate, *result.interval)
+    return worded(played(bot, games).to_dict())
 
 
 def peer_of(weakened, bot):
@@ -59,17 +63,30 @@ def peer_of(weakened, bot):
 
 def blunders(bot, reviewer, games):
     """For each game: the blunders to expect of `bot`, and its moves that were not forced."""
-    tips, found = load_bot("tips"), np.zeros((games, 2))
+    found, rng = np.zeros((games, 2)), np.random.default_rng(SEED)
     for number in range(games):
-        game, seat, views = Game(seed=SEED * 10**6 + number), number % 4, []
-        while not game.over:
-            views.append(view := game.view(game.to_move))
-            game.play((bot if view.seat == seat else tips).choose(view))
-        for grade in reviewer.grades(game.record(), seat):
-            moves = bot.choose_batch(Turns.from_views([views[grade.number - 1]] * REDRAWS))
-            costs = grade.values[grade.best] - np.array([grade.values[move] for move in moves])
-            found[number] += np.mean(costs.round(3) >= VERDICTS["blunder"]), 1
+        for view in choices(bot, number):
+            found[number, 1] += 1
+            share = EARLY_SHARE if unseen_cards(view) > USUAL_UNSEEN else 1
+            if rng.random() < share:
+                found[number, 0] += chance_of_blunder(bot, reviewer.values(view), view) / share
     return found
+
+
+def choices(bot, number):
+    """The views in which `bot` has a choice, in the game of this number."""
+    tips, game, seat = load_bot("tips"), Game(seed=SEED * 10**6 + number), number % 4
+    while not game.over:
+        view = game.view(game.to_move)
+        if view.seat == seat and len(view.legal_moves) > 1:
+            yield view
+        game.play((bot if view.seat == seat else tips).choose(view))
+
+
+def chance_of_blunder(bot, values, view):
+    moves = bot.choose_batch(Turns.from_views([view] * REDRAWS))
+    costs = max(values.values()) - np.array([values[move] for move in moves])
+    return np.mean(costs.round(3) >= VERDICTS["blunder"])
 
 
 def compared(own, peers):

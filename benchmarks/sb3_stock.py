@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import torch
+from report.rates import worded
 from sb3_contrib import MaskablePPO
 
 from bhabhi_env import evaluate
@@ -28,8 +29,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         model.save(path := Path(folder) / "model.zip")
         result = evaluate(path, "random", games=20_000, seed=1_000_003)
-    low, high = result.interval
-    print(f"lost {result.loss_rate:.1%} ({low:.1%} to {high:.1%}) of {result.games:,} games")
+    print(f"lost {worded(result.to_dict())} of {result.games:,} games")
 
 
 if __name__ == "__main__":

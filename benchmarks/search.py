@@ -14,6 +14,7 @@ import time
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import numpy as np
+from report.rates import worded
 
 from bhabhi_env import Bot, Rules, load_bot
 from bhabhi_env._bots.kinds import Traits
@@ -54,10 +55,9 @@ def totals(scores):
     return found
 
 
-def worded(lost):
+def rate(lost):
     losses = totals(lost.astype(int))
-    low, high = losses.interval()
-    return f"{losses.mean:.1%} ({100 * low:.1f}-{100 * high:.1f})"
+    return worded({"loss_rate": losses.mean, "interval": losses.interval()})
 
 
 def gain(without, searching, span, form):
@@ -81,8 +81,8 @@ def row(args, spec, preset, players):
         f"`{spec}`",
         f"{preset}, {players}",
         f"{searching.size:,}",
-        worded(lost),
-        worded(lost_without),
+        rate(lost),
+        rate(lost_without),
         gain(lost_without, lost, 1, "{:.1%} ({:.1%} to {:.1%})"),
         gain(plain, searching, players - 1, "{:.3f} ({:.3f} to {:.3f})"),
         f"{1000 * seconds.mean():.1f}, {1000 * seconds.max():.0f}",

@@ -8,6 +8,8 @@ equal. The opponents always see everything that a seat may.
 
 import argparse
 
+from report.rates import worded
+
 from bhabhi_env import evaluate, load_bot
 
 SEED = 505
@@ -21,7 +23,7 @@ REQUESTS = {  # and the view that each gives
 
 def lost(bot, view, games):
     result = evaluate(bot, "counter", games=games, seed=SEED, view=view, progress=False)
-    return "{:.1%} ({:.1%} to {:.1%})".format(result.loss_rate, *result.interval)
+    return worded(result.to_dict())
 
 
 def main():

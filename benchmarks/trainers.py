@@ -14,6 +14,7 @@ import plain_ppo
 import torch
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
+from report.rates import worded
 
 from bhabhi_env import evaluate
 from bhabhi_training import Network, train
@@ -72,9 +73,7 @@ def main():
         for name, own in zip(TRAINERS, zip(*runs, strict=True), strict=True):
             moves, results = zip(*own, strict=True)
             rates[name][:, column] = [result.loss_rate for result in results]
-            lost = ", ".join(
-                "{:.1%} ({:.1%} to {:.1%})".format(r.loss_rate, *r.interval) for r in results
-            )
+            lost = ", ".join(worded(result.to_dict()) for result in results)
             print(f"| {seconds:g} | {name} | {np.mean(moves) / 1e6:.2f}M | {lost} |", flush=True)
     plot(budgets, rates, args.plot)
 

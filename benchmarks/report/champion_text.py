@@ -28,8 +28,7 @@ def _opponents(figures):
     head = ["copies of", *(f"`{name}` loses" for name in ("champion", *others))]
     return f"""\
 `champion` is `champion-v1`. [The cards](../checkpoints/README.md) say how each was trained. A bare
-snapshot has only the counts and the trick. On
-{figures.origin("opponents", "hard_cases", "hard_cases_v0", "yardsticks")}.
+snapshot has only the counts and the trick.
 
 {table(head, rows)}"""
 
@@ -51,9 +50,9 @@ def _by_size(found):
 @section("The champion against the first one")
 def _succession(figures):
     return f"""\
-One seat of `champion` among copies of `champion-v0`, which it never met in training
-({figures.origin("succession")}). `bhaabi` pays by place, so there a bot plays for a good place,
-not only to avoid the last. Chance is the middle place.
+One seat of `champion` among copies of `champion-v0`, which it never met in training. `bhaabi` pays
+by place, so there a bot plays for a good place, not only to avoid the last. By chance alone, its
+mean place would be the middle one.
 
 {_by_size(figures["succession"])}"""
 
@@ -64,7 +63,7 @@ def _tables(figures):
     results = [result for column in found.values() for result in column.values()]
     stopped, games = (sum(result[key] for result in results) for key in ("stopped", "games"))
     return f"""\
-`champion` against `counter` ({figures.origin("tables")}). Tables of 10 and 12 use two decks.
+`champion` against `counter`. Tables of 10 and 12 use two decks.
 
 {_by_size(found)}
 
@@ -102,8 +101,8 @@ def _exploit(figures):
     ]
     return f"""\
 A *best response* is a network trained to beat one bot, here by `bhabhi exploit BOT --threads 1`
-from that bot's own weights ({figures.origin("exploit", "exploit_v0")}). A copy of the target would
-lose 25%, so the nearer to that, the less was found. More moves or other settings may find more.
+from that bot's own weights. A copy of the target would lose 25%, so the nearer to that, the less
+was found. More moves or other settings may find more.
 
 {table(["target", "moves", "the best response loses"], rows)}"""
 
@@ -123,15 +122,15 @@ def _growth(figures):
     head = ["architecture, width, blocks", "weights", "learning rate", "moves", "minutes"]
     return f"""### More moves, or a larger network
 
-Each row is one run of `bhabhi train --steps MOVES --threads 1` with that network, at the usual
-table alone ({figures.origin("growth")}). Minutes are the processor's. The machine was busy,
-so they are rough.
+Each row is one run of `bhabhi train --steps MOVES --threads 1`, with the default network or with
+one of the champion's size. Minutes are the processor's, and are rough, since the other core was
+busy.
 
 {table([*head, "against `champion-v0`", "against `counter`"], rows)}
 
-For a few minutes of one core, keep the default, which is about as large as the middle network.
-With a quarter of an hour or more, or as many moves on more cores, take the large one. It is the
-champion's, and the curve above shows how it goes on. Nothing larger was trained for long."""
+For a few minutes of one core, keep the default. With a quarter of an hour or more, or as many moves
+on more cores, take the large one. The curve above shows how it goes on. Nothing larger was trained
+for long."""
 
 
 @section("Learning")
@@ -152,8 +151,8 @@ in the first stage. The later ones mostly buy strength against weak players and 
 
 ### What the history is worth
 
-The champion with the history, which says how each opponent has played, and without it
-({figures.origin("reading")}). Where the intervals overlap, no gain from it is shown.
+The champion with the history, which says how each opponent has played, and without it. Where the
+intervals overlap, no gain from it is shown.
 
 {table(["against", "with the history", "without"], reading)}"""
 
@@ -172,8 +171,7 @@ def _style(figures):
     ]
     best = min(set(style["coached"]) - set(words), key=lambda k: style["coached"][k]["loss_rate"])
     return f"""\
-Both were asked in the same positions, from the champion's games against `counter`
-({figures.origin("style")}).
+Both were asked in the same positions, from the champion's games against `counter`.
 
 {table(["when", "how often it", "`champion`", "`tips`", "positions"], rows)}
 

@@ -10,8 +10,7 @@ from report.rates import rate
 
 BUDGETS = (1_000_000, 4_000_000, 16_000_000)
 NETWORKS = (  # architecture, width, blocks and learning rate
-    ("suits", 32, 1, 0.01),
-    ("suits", 64, 2, 0.01),
+    ("streams", 64, 1, 0.01),
     ("streams", 128, 4, 0.005),
 )
 KEYS = ("network.architecture", "network.width", "network.blocks", "ppo.learning_rate")

@@ -15,21 +15,12 @@ class Sections:
 
     def __init__(self, stored):
         self._stored = stored
-        machines = dict.fromkeys(section["machine"] for section in stored.values())
-        self.machines = {machine: chr(ord("A") + index) for index, machine in enumerate(machines)}
+        self.machines = list(dict.fromkeys(section["machine"] for section in stored.values()))
 
     def __getitem__(self, name):
-        return self._section(name)["figures"]
-
-    def _section(self, name):
         if name not in self._stored:
             raise UnmeasuredError(name)
-        return self._stored[name]
-
-    def origin(self, *names):
-        """The machines on which these were measured."""
-        letters = sorted({self.machines[self._section(name)["machine"]] for name in names})
-        return f"machine{'s' * (len(letters) > 1)} {', '.join(letters)}"
+        return self._stored[name]["figures"]
 
     def printed(self, name):
         """What a script printed, under its command. Anything but a table is shown as it came."""
@@ -37,7 +28,7 @@ class Sections:
             return str(UnmeasuredError(name))
         text = "\n".join(self[name]).strip()
         shown = text if text.startswith("|") else f"```text\n{text}\n```"
-        return f"`python {COMMANDS[name]}` ({self.origin(name)}):\n\n{shown}"
+        return f"`python {COMMANDS[name]}`:\n\n{shown}"
 
 
 def section(title):

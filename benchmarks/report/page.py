@@ -14,7 +14,6 @@ def write(docs, stored, notes):
 
 
 def _head(found):
-    machines = [(letter, machine) for machine, letter in found.machines.items()]
     return f"""# Results
 
 Every measured figure of the project is here. `make results` measures them and writes this page,
@@ -26,9 +25,8 @@ so that [each deal is played from every seat](evaluation.md). The deals (seed {S
 in training or in choosing a checkpoint. Brackets hold 95% intervals: over deals for a rate, and
 over rounds for a ratio of speeds.
 
-{table(["machine", "is"], machines)}
-
-These are virtual machines whose speed varies from minute to minute, so go by the ratios."""
+The figures were measured on {"; and on ".join(found.machines)}.
+A virtual machine's speed varies from minute to minute, so go by the ratios."""
 
 
 @section("Training")
@@ -60,8 +58,7 @@ def _others(found):
     ]
     head = ["run", "minutes", "moves", "against `champion-v0`", "against `counter`"]
     return f"""\
-One run each, on both cores ({found.origin("dmc", "history")}). PPO's two-minute runs are
-[above](#training).
+One run each, on both cores. PPO's two-minute runs are [above](#training).
 
 {table(head, rows)}
 
@@ -159,6 +156,10 @@ When five seats get ten cards each, two cards are not dealt, and nobody knows wh
 
 The champion at [each level](protocol.md#levels), against `tips`, in 10,000 games. Its times are
 shares of `expert`'s.
+
+A level's *peer* is the champion playing a random card on a share of its moves, which is chosen so
+that the two lose equally often. The second table gives the share of unforced moves that
+[the review](search.md#hints-and-reviews) calls blunders, in 300 games of each.
 
 {found.printed("levels")}
 

@@ -31,7 +31,7 @@ WITH_CHAMPION = {
     "evaluation": "benchmarks/evaluation.py",
     "snapshots": "benchmarks/snapshots.py --games 4000",
     "equal_hands": "benchmarks/equal_hands.py",
-    "levels": "benchmarks/levels.py --reviewed 0",
+    "levels": "benchmarks/levels.py",
     "javascript": "benchmarks/javascript.py --games 400",
     "onnx": "benchmarks/onnx_agreement.py",
     "serve": "benchmarks/serve.py",
