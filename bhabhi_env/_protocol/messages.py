@@ -91,7 +91,6 @@ MESSAGES = {
     "not_opening": "opening is true, but on the first trick every seat is in, and the seats hold "
     "equal hands or nearly the whole deck",
     "drawn_hand": "drawn is true, but a seat that drew holds that one card, after the first trick",
-    "drawn_rule": "drawn is true, but nobody draws under these rules",
     "total": "the counts do not add up: with the trick and any discards they make {cards} cards, "
     "and the game has {total}",
     "not_held": "seat {seat} picked up {card}, but it is not in the hand",

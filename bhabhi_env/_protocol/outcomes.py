@@ -12,22 +12,23 @@ def with_outcomes(request: Request) -> list[Entry]:
     """The history, with an outcome after each trick that is over. It needs no seat's count."""
     entries: list[Entry] = []
     trick: list[tuple[int, int]] = []
-    opening = True
+    opening, discarded = True, 0
     for entry in request.history or ():
         entries.append(entry)
         if entry.move < TAKE:
             trick.append((entry.seat, entry.move))
-            if _ends_untold(request, entry.at, trick, opening):
+            if _ends_untold(request, entry.at, trick, opening, discarded):
                 move = PICK_UP if is_picked_up(request.rules, trick, opening) else DISCARD
                 entries.append(Entry(entry.at, trick[top_of(trick)][0], move, supplied=True))
         elif entry.move > TAKE and not trick:
             raise refusal(f"history[{entry.at}]", "no_trick")
         if entries[-1].move > TAKE:
+            discarded += len(trick) * (entries[-1].move == DISCARD)
             trick, opening = [], False
     return entries
 
 
-def _ends_untold(request: Request, at: int, trick: Trick, opening: bool) -> bool:
+def _ends_untold(request: Request, at: int, trick: Trick, opening: bool, discarded: int) -> bool:
     """Whether the trick ends with the card at `at`, though no entry says what became of it.
 
     No seat plays twice in a trick. So it reaches, at most, to the first seat that plays again.
@@ -51,6 +52,6 @@ def _ends_untold(request: Request, at: int, trick: Trick, opening: bool) -> bool
         return len(request.trick) <= len(followers)
     if any(entry.move > TAKE for entry in history):
         return False  # an app that logs outcomes would have logged this one
-    # A first trick goes on if the counts show that nobody has picked its cards up.
+    # The trick goes on, unless the counts show that somebody has picked its cards up.
     held = sum(count or 0 for count in request.counts or ())
-    return not opening or held + len(history) > deck_size(rules)
+    return held + discarded + len(trick) + len(followers) > deck_size(rules)

@@ -48,7 +48,7 @@ class Replay:
         self._last = self._last_appearances(entries)
         blind_takes = (n for n, one in enumerate(entries) if one.move == TAKE and one.giver is None)
         self._last_blind_take = max(blind_takes, default=-1)
-        self._may_draw = False
+        self.may_draw = False  # whether a seat may have drawn a card that it has not led yet
         for self._now, entry in enumerate(entries):
             field = f"history[{entry.at}]"
             if entry.move != DISCARD and entry.seat in self.taken:
@@ -59,7 +59,7 @@ class Replay:
                 self._take(field, entry.seat, entry.giver)
             else:
                 self._settle(entry)
-            self._may_draw = entry.move == DISCARD
+            self.may_draw = entry.move == DISCARD or (entry.move == TAKE and self.may_draw)
         self._check_hand()
 
     def refuse(self, field: str, key: str, seat: int, **values: object) -> None:
@@ -102,7 +102,7 @@ class Replay:
     def _draw_if_empty(self, field: str, seat: int, card: int) -> None:
         table, rules = self.table, self.request.rules
         cannot_hide = self.held[seat] <= 0 or table.voids[seat] >> card // 13 & 1
-        if table.known[seat] or not (self._may_draw and cannot_hide and card in table.discards):
+        if table.known[seat] or not (self.may_draw and cannot_hide and card in table.discards):
             return
         if self.shown[card] >= rules.decks:  # no hidden copy is left, so it must be a draw
             self.emptied.setdefault(seat, self._elsewhere(field, seat, card))

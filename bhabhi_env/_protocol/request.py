@@ -42,7 +42,7 @@ DIRECTIONS = ("clockwise", "anticlockwise")
 # What an entry of `trick` or `history` may call its two parts.
 SEAT_NAMES = ("seat", "player", "playerId", "player_id")
 MOVE_NAMES = ("move", "card")
-FLAT_NAMES = ("suit", "Suit", "SUIT", "id", "Id", "ID")  # any of which shows a card that lies flat
+SUIT_KEYS, ID_KEYS = ("suit", "Suit", "SUIT"), ("id", "Id", "ID")  # of a card that lies flat
 RULE_KEYS = ("preset", *OPTIONS)
 
 Item = TypeVar("Item")
@@ -213,11 +213,13 @@ def _move_in(entry: object, field: str, parse: Reader[int]) -> int:
     """The move of a turn. The card's own keys may lie in the turn itself."""
     if not isinstance(entry, dict | Mapping):
         raise refusal(field, "not_object", value=show(entry))
-    if any(entry.get(name) is not None for name in MOVE_NAMES):
+    try:
         return _under_any_name(entry, field, MOVE_NAMES, parse)
-    if any(entry.get(name) is not None for name in FLAT_NAMES):
-        return parse(entry, field)
-    raise refusal(f"{field}.move", "missing")
+    except RequestError as error:
+        signs = SUIT_KEYS + ID_KEYS * (error.key == "missing")  # a turn may have an id of its own
+        if all(entry.get(name) is None for name in signs):
+            raise
+    return parse(entry, field)
 
 
 def _under_any_name(entry: Any, field: str, names: Sequence[str], read: Reader[int]) -> int:

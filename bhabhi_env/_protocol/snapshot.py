@@ -81,8 +81,6 @@ def _with_optional(request: Request, table: Table) -> Table:
 def _has_drawn(request: Request, table: Table) -> bool:
     if not request.drawn:
         return False
-    if request.rules.last_card != "draws":
-        raise refusal("drawn", "drawn_rule")
     if table.trick:
         request.leave_out("drawn", say("drawn_late"))
     elif len(request.hand) > 1 or table.opening:

@@ -8,7 +8,7 @@ import { isPickedUp, seatsOf, topOf } from "./table.js";
 /** The history, with an outcome after each trick that is over. */
 export function withOutcomes(request) {
   const entries = [];
-  let [trick, opening] = [[], true];
+  let [trick, opening, discarded] = [[], true, 0];
   for (const entry of request.history) {
     const { at } = entry;
     entries.push(entry);
@@ -16,19 +16,21 @@ export function withOutcomes(request) {
       trick.push([entry.seat, entry.move]);
       const pickedUp = isPickedUp(request.rules, trick, opening);
       const cutShort = pickedUp && request.rules.tochoo === "ends_trick";
-      if (endsUntold(request, at, seatsOf(trick), cutShort, opening)) {
+      if (endsUntold(request, at, seatsOf(trick), cutShort, discarded)) {
         const move = pickedUp ? PICK_UP : DISCARD;
         entries.push({ at, seat: topOf(trick)[0], move, giver: null, supplied: true });
       }
     } else if (entry.move > TAKE && !trick.length) {
       throw refusal(`history[${at}]`, "no_trick");
     }
-    if (entries[entries.length - 1].move > TAKE) [trick, opening] = [[], false];
+    const last = entries[entries.length - 1].move;
+    if (last === DISCARD) discarded += trick.length;
+    if (last > TAKE) [trick, opening] = [[], false];
   }
   return entries;
 }
 
-function endsUntold(request, at, played, cutShort, opening) {
+function endsUntold(request, at, played, cutShort, discarded) {
   const { history } = request;
   const followers = [];
   const playsAgain = (seat) => played.includes(seat) || followers.includes(seat);
@@ -42,5 +44,6 @@ function endsUntold(request, at, played, cutShort, opening) {
   if (!cutShort) return false;
   if (request.trick !== null) return request.trick.length <= followers.length;
   if (history.some(({ move }) => move > TAKE)) return false;
-  return !opening || sum(request.counts ?? []) + history.length > deckSize(request.rules);
+  const elsewhere = discarded + played.length + followers.length;
+  return sum(request.counts ?? []) + elsewhere > deckSize(request.rules);
 }

@@ -30,7 +30,7 @@ export class Replay {
       else if (move < TAKE) this.play(field, seat, move);
       else if (move === TAKE) this.take(field, seat, entry.giver ?? this.nextHolder(seat));
       else this.settle(entry);
-      this.mayDraw = move === DISCARD;
+      this.mayDraw = move === DISCARD || (move === TAKE && this.mayDraw);
     }
     this.checkHand();
   }

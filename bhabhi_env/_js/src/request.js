@@ -2,7 +2,7 @@
 import { LEVELS } from "python:_protocol.levels";
 import { LARGEST_WHOLE } from "python:_protocol.messages";
 import { DIRECTIONS, KEYS, RULE_KEYS } from "python:_protocol.request";
-import { FLAT_NAMES, MOVE_NAMES, SEAT_NAMES } from "python:_protocol.request";
+import { ID_KEYS, MOVE_NAMES, SEAT_NAMES, SUIT_KEYS } from "python:_protocol.request";
 import { DISCARD } from "python:_protocol.spelling";
 import { TAKE } from "python:cards";
 import { MAX_HISTORY } from "python:_protocol.values";
@@ -129,10 +129,13 @@ export function read(request) {
 
 function moveIn(entry, field, parse) {
   if (!isObject(entry)) throw refusal(field, "not_object", { value: show(entry) });
-  const has = (name) => !isAbsent(entry[name]);
-  if (MOVE_NAMES.some(has)) return underAnyName(entry, field, MOVE_NAMES, parse);
-  if (FLAT_NAMES.some(has)) return parse(entry, field);
-  throw refusal(`${field}.move`, "missing");
+  try {
+    return underAnyName(entry, field, MOVE_NAMES, parse);
+  } catch (error) {
+    const signs = error.key === "missing" ? [...SUIT_KEYS, ...ID_KEYS] : SUIT_KEYS;
+    if (signs.every((name) => isAbsent(entry[name]))) throw error;
+  }
+  return parse(entry, field);
 }
 
 function underAnyName(entry, field, names, read) {

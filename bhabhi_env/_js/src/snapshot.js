@@ -76,7 +76,6 @@ function withOptional(request, table) {
 
 function hasDrawn(request, table) {
   if (!request.drawn) return false;
-  if (request.rules.last_card !== "draws") throw refusal("drawn", "drawn_rule");
   if (table.trick.length) request.leaveOut("drawn", say("drawn_late"));
   else if (request.hand.length > 1 || table.opening) throw refusal("drawn", "drawn_hand");
   return !table.trick.length;
