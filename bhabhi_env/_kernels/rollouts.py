@@ -23,7 +23,7 @@ from bhabhi_env._kernels.scripts import ASK, choose
 from bhabhi_env._kernels.state import NO_DISCARDS, SEATS, Record
 
 DUEL_NODES = 300  # for a duel that a rollout reaches: about the cost of a few network moves
-HOPE = 0.002  # an estimate stays so far above -1, which is kept for a game that is lost
+HOPE = 0.002  # an estimate stays so far from the worst reward and the best, which are for results
 
 STATE = np.dtype(
     [
@@ -139,7 +139,8 @@ def resume(
         row, answer = rows[index], answers[numbers[index]]
         game, state, move = games[row], states[row], int(answer.moves[0])
         if game.public.to_move == state.viewer:
-            values[row, state.filled] = min(max(answer.value, HOPE - 1), 1.0)
+            best = reward(game.public, game.public.placed)
+            values[row, state.filled] = min(max(answer.value, HOPE - 1), best - HOPE)
             state.filled += 1
         else:
             move = _drawn(answer, game)

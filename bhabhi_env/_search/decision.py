@@ -34,8 +34,10 @@ class Decision:
         """`view` is row `position` of the network's `outputs`, and of the advisor's views."""
         self.view, self._position, self._advisor = view, position, advisor
         self._logits: Array = outputs.logits[position].astype(np.float64)
-        self._best_reward = 1 if view.rules.objective == "rank" else 1 / (view.rules.players - 1)
-        self._value = min(max(float(outputs.values[position]), HOPE - 1), self._best_reward)
+        others, ranked = view.rules.players - 1, view.rules.objective == "rank"
+        placed = int(view._public["placed"])
+        self._best_reward = 1 - 2 * placed / others if ranked else 1 / others
+        self._value = min(max(float(outputs.values[position]), HOPE - 1), self._best_reward - HOPE)
         self._beliefs = None if outputs.beliefs is None else outputs.beliefs[position]
         self.by_prior = sorted(view.legal_moves, key=lambda move: -self._logits[move])
         self.look_ahead: LookAhead | None = None
@@ -46,7 +48,7 @@ class Decision:
         """Solve what can be solved, and set `look_ahead` for the moves that need rollouts."""
         view, unseen = self.view, unseen_cards(self.view)
         moves = self.by_prior if every_move else self._candidates(unseen)
-        worth_rollouts = every_move or (len(moves) > 1 and unseen <= most_unseen)
+        worth_rollouts = (every_move or len(moves) > 1) and unseen <= most_unseen
         if len(opponents_of(view)) > 1 and not worth_rollouts:
             return
         if len(self.by_prior) == 1 and not every_move:

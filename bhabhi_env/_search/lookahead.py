@@ -67,7 +67,7 @@ class Tally:
         surprises = means - self._priors
         values = means - (1 - trust) * (surprises - surprises.mean())
         steady = (own < 1e-12) & (self.picks >= FIRST_ROUND)
-        values = np.where(steady, means.round(9), values.clip(HOPE - 1, self._best_reward))
+        values = np.where(steady, means, values.clip(HOPE - 1, self._best_reward - HOPE)).round(9)
         return values, np.sqrt(trust * errors[values.argmax()])
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from bhabhi_env import Batch, BhabhiError, Game, Rules, Turns, cards, load_bot, search
 from bhabhi_env._bots.policy import NetworkBot
-from bhabhi_env._networks.interface import InferenceNetwork
+from bhabhi_env._networks.interface import InferenceNetwork, Outputs, masked
 from bhabhi_env._search import searching
 from bhabhi_env._search.deals import Dealer, opponents_of, unseen_cards
 from random_games import random_rules
@@ -106,6 +106,25 @@ def test_early_positions_can_be_left_to_the_network(bot, turns):
     assert found.policy[early] == pytest.approx(bot.probabilities(turns)[early], abs=1e-6)
     own = bot.predict(turns).values.clip(-0.998, 1)
     assert np.nanmax(found.values[early], axis=1) == pytest.approx(own[early])
+    every = search(bot, turns, 1, 0, every_move=True, most_unseen=12)
+    assert np.array_equal(every.values[early], found.values[early], equal_nan=True)
+
+
+class Optimist(InferenceNetwork):
+    """Expects more than any place pays, whatever it sees."""
+
+    def predict(self, observations, masks, beliefs=False):
+        return Outputs(masked(np.zeros(masks.shape, "f4"), masks), np.full(len(masks), 1.0, "f4"))
+
+
+@pytest.mark.parametrize("objective", ["survive", "rank"])
+def test_no_estimate_is_as_good_as_getting_away(objective):
+    """After the two of hearts, the seat throws its last card on a lead that it cannot follow."""
+    hands = [["2H", "AS"], ["3H", "4H", "5H"], ["6H", "7H", "8H"], []]
+    view = Game(Rules(objective=objective), hands=hands, leader=0).view(0)
+    found = search(NetworkBot(Optimist(), "optimist"), Turns.from_views([view]), 8, 0)
+    assert cards.text(int(found.moves[0])) == "2H"
+    assert found.values[0, cards.parse("AS")] < np.nanmax(found.values) == pytest.approx(1 / 3)
 
 
 def test_it_overrules_a_network_that_would_lose():

@@ -56,7 +56,7 @@ def test_the_advice_is_the_same_however_the_hidden_cards_lie():
 
     def advice():
         learner.rng = np.random.default_rng(0)
-        return learner.advice(bot, batch, bot.predict(batch).logits)
+        return learner.advice(bot, batch)
 
     before, hands = advice(), batch.hands.copy()
     for row in range(batch.size):

@@ -24,11 +24,11 @@ class Expert(PPO):
         ppo, bot = self.config.ppo, self.model.bot()
 
         def policy(turns: Turns, logits: Array) -> tuple[None, dict[str, Array]]:
-            return None, self.advice(bot, turns, logits)
+            return None, self.advice(bot, turns)
 
         return self.league.play(self.cluster.share(ppo.games), self.rng, ppo.horizon, policy=policy)
 
-    def advice(self, bot: Bot, turns: Turns, logits: Array) -> dict[str, Array]:
+    def advice(self, bot: Bot, turns: Turns) -> dict[str, Array]:
         """For each position the search's `policy`, and what is at `stake`: 0 if none was made."""
         expert = self.config.expert
         rows = np.flatnonzero(self.rng.random(turns.size) < expert.share)
@@ -38,8 +38,9 @@ class Expert(PPO):
         # The spread of the values says how much the choice matters. A won duel has only one value,
         # that of a winning move: if the network would have played another, all is at stake.
         spread = np.nanmax(found.values, axis=1) - np.nanmin(found.values, axis=1)
-        untried = np.isnan(found.values[np.arange(len(rows)), logits[rows].argmax(axis=1)])
-        policy, stake = np.zeros(logits.shape, np.float32), np.zeros(turns.size, np.float32)
+        favourites = bot.predict(offered, beliefs=False).logits.argmax(axis=1)
+        untried = np.isnan(found.values[np.arange(len(rows)), favourites])
+        policy, stake = np.zeros(turns.masks.shape, np.float32), np.zeros(turns.size, np.float32)
         policy[rows], stake[rows] = found.policy, np.where(untried, 1, spread)
         return {"policy": policy, "stake": stake}
 
