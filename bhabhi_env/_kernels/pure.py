@@ -85,7 +85,7 @@ def step(
             state.checksum = _checksum(words[row], blank[0])
         seats[row] = state.seat
         _observe(state, state.seat, scratch[0], observations[row], masks[row])
-        for move in range(MOVES if over[row] and not deals_again else 0):
+        for move in range(MOVES if over[row] and (_is_padding(state) or not deals_again) else 0):
             masks[row, move] = 1
 
 

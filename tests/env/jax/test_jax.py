@@ -130,6 +130,7 @@ def test_zeros_are_a_finished_game_and_any_other_stranger_is_refused(env):
     state = env.init(KEYS[0])
     padding = env.step(jax.tree.map(jnp.zeros_like, state), 12)
     assert padding.terminated
+    assert make(SHORT, auto_reset=True).step(padding, 12).legal_action_mask.all()
     assert not np.any(env.step(padding.replace(terminated=np.False_), 12).rewards)
     strangers = make(SHORT, ranks=5).init(KEYS[0]), state.replace(_game=state._game.at[70].add(1))
     for stranger in strangers:
