@@ -1,6 +1,6 @@
 """RLlib's PPO, with its own action-masking module, against `random`.
 
-Install with  pip install ".[rllib]"  and run  python examples/rllib_ppo.py
+Install with  pip install ".[train,rllib]"  and run  python examples/rllib_ppo.py
 """
 
 import contextlib

@@ -16,8 +16,9 @@ def write(docs, stored, notes):
 def _head(found):
     return f"""# Results
 
-Every measured figure of the project is here. `make results` measures them and writes this page,
-whose text is in `benchmarks/report/`.
+This page has the project's figures on strength and speed, and [Baselines](baselines.md) has its
+scores. `make results` measures the figures and writes this page, whose text is in
+`benchmarks/report/`.
 
 A rate is the share of games lost by one seat against copies of the opponent. Unless a section says
 otherwise there are 4 players under `getaway`, where chance is 25%, and {GAMES:,} games, rounded up

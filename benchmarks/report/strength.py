@@ -14,6 +14,7 @@ def opponents(bot="champion"):
 
 def hard_cases(bot="champion"):
     return {
+        "`planner`, kept out of training": rate(bot, "planner"),
         "`counter`, under `bhaabi` with 3 players": rate(
             bot, rules=Rules.preset("bhaabi", players=3)
         ),

@@ -23,7 +23,7 @@ COMMANDS = {
     "plot": "draw the learning curves of training runs",
     "export": "write a bot as one ONNX or JavaScript file",
     "bot": "answer move requests in JSON, on standard input and output",
-    "serve": "serve the move protocol, and a table to play at in a browser",
+    "serve": "serve the move protocol, and a web app to play in",
     "play": "play in the terminal",
     "review": "grade the moves of recorded games",
     "compile": "compile every kernel now, so that no first use waits",
@@ -79,7 +79,9 @@ def _dispatch(arguments: list[str]) -> None:
     parser.add_argument("--version", action="version", version=f"bhabhi {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     parsers = {
-        name: commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        name: commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
         for name, summary in COMMANDS.items()
     }
     if not arguments or arguments[0].startswith("-"):

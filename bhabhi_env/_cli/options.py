@@ -20,7 +20,7 @@ def add_rules(parser: argparse.ArgumentParser, settable: str = "a rule option") 
         metavar="KEY=VALUE",
         help=f"change {settable}, as in take_hand=true; may be repeated",
     )
-    parser.add_argument("--seed", type=int, metavar="N", help="makes the result repeatable")
+    parser.add_argument("--seed", type=int, metavar="N", help="for the deals and all other chance")
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""`bhabhi serve`: the protocol over HTTP, and the table."""
+"""`bhabhi serve`: the protocol over HTTP, and the web app."""
 
 import argparse
 import contextlib
@@ -41,10 +41,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--state",
         metavar="FILE",
-        help="the SQLite file that keeps the table's rooms through a restart, or none to keep "
+        help="the SQLite file that keeps the web app's rooms through a restart, or none to keep "
         "nothing; by default a file for this port in your state folder",
     )
-    options.add_rules(parser, "a rule option of the table")
+    options.add_rules(parser, "a rule option of the web app")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
         host = f"[{args.host}]" if ":" in args.host else args.host
         address = f"http://{host}:{listener.getsockname()[1]}"
         print(f"Serving {bot.name} at {address}", flush=True)
-        print("  the table: /   moves: POST /v1/move   the API: /docs   stop: Ctrl+C", flush=True)
+        print("  the web app: /   moves: POST /v1/move   the API: /docs   stop: Ctrl+C", flush=True)
         if store.path is not None:
             print(f"  rooms are kept in {store.path}", flush=True)
         elif args.state is None:
@@ -124,5 +124,5 @@ def compile_kernels(bot: Bot) -> None:
     view = game.view(game.to_move or 0)
     for request in (request_for(view), snapshot_of(view)):
         player.answer(request)
-    at_level(player, LEVELS[0]).choose(view)  # the table makes such moves on its event loop
+    at_level(player, LEVELS[0]).choose(view)  # the web app makes such moves on its event loop
     Reviewer(champion(), samples=1).values(view)  # for hints and reviews

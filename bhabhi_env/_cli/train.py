@@ -20,7 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "config", nargs="?", metavar="CONFIG", help="a TOML file, or a name from configs/"
     )
     add_run_options(parser, minutes="2, or as the config says", games=4000)
-    parser.add_argument("--init", metavar="BOT", help="start from this network's weights and rules")
+    parser.add_argument(
+        "--init", metavar="BOT", help="start from this network's weights, and by default its rules"
+    )
 
 
 def add_run_options(parser: argparse.ArgumentParser, minutes: str, games: int) -> None:

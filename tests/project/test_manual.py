@@ -4,7 +4,9 @@ import importlib
 import re
 import runpy
 import shlex
+import sys
 import tomllib
+import types
 
 import gymnasium
 import numpy as np
@@ -14,7 +16,7 @@ from PIL import Image
 from bhabhi_env import cards, evaluate
 from bhabhi_env._cli import main
 from bhabhi_env._drawing.picture import draw
-from bhabhi_training import Config
+from bhabhi_training import Config, Network
 from places import ROOT
 
 PAGES = [
@@ -51,15 +53,16 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     [p for p in PAGES if blocks(p) and p.stem not in sum(RUN_ELSEWHERE.values(), NEED_SETTING_UP)],
     ids=name_of,
 )
-def test_the_python_examples_run(page, capsys):
+def test_the_python_examples_run(page, capsys, monkeypatch):
     for block in blocks(page):
-        exec(block, {"__name__": "__main__"})
+        monkeypatch.setitem(sys.modules, "__main__", script := types.ModuleType("__main__"))
+        exec(block, vars(script))
         assert capsys.readouterr().out or "\nprint(" not in block
 
 
 def test_the_gymnasium_examples_run(capsys):
     for block in blocks("docs/gymnasium.md"):
-        exec(block, {"env": gymnasium.make("Bhabhi-v0"), "model": "champion-v0"})
+        exec(block, {"env": gymnasium.make("Bhabhi-v0"), "model": Network()})
     assert capsys.readouterr().out
 
 
@@ -130,6 +133,21 @@ def test_the_command_behind_the_facts_about_the_game_runs(capsys):
     ):
         assert certain in printed
         assert certain in page
+
+
+def test_the_readmes_figures_are_those_of_the_results_and_the_baselines():
+    figures = (ROOT / "README.md").read_text("utf-8").partition("## Figures")[2]
+    results, baselines = (
+        (ROOT / "docs" / name).read_text("utf-8") for name in ("results.md", "baselines.md")
+    )
+    scores = re.findall(r"(-?[\d.]+) \((-?[\d.]+ to -?[\d.]+)\) \|", figures)
+    rates = re.findall(r"[\d.]+% \([\d.-]+\)", figures)
+    ratios = re.findall(r"([\d.]+)\s+times", figures)
+    assert (len(scores), len(rates), len(ratios)) == (5, 2, 2)
+    for value, interval in scores:
+        assert f"| **{value}** | {interval} |" in baselines
+    for figure in (*rates, *(f"| {ratio} (" for ratio in ratios)):
+        assert figure in results
 
 
 def anchors(page):
