@@ -24,7 +24,7 @@ WITHOUT_CHAMPION = {
 }
 WITH_CHAMPION = {
     "search": f"{_SEARCH} champion+search champion+search:20ms --against champion-v0",
-    "search_planner": f"{_SEARCH} champion+search:20ms --against planner",
+    "search_planner": f"{_SEARCH} champion+search --against planner",
     "search_tables": f"{_SEARCH} champion+search:20ms --against champion-v0 "
     "--rules bhaabi punjab --players 3 6",
     "duels": "benchmarks/duels.py --duels 400",
