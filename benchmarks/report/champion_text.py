@@ -128,9 +128,9 @@ busy.
 
 {table([*head, "against `champion-v0`", "against `counter`"], rows)}
 
-For a few minutes of one core, keep the default. With a quarter of an hour or more, or as many moves
-on more cores, take the large one. The curve above shows how it goes on. Nothing larger was trained
-for long."""
+For a few minutes of one core, keep the default. With ten minutes or more, or as many moves on more
+cores, take the large one. The curve above shows how it goes on. Nothing larger was trained for
+long."""
 
 
 @section("Learning")

@@ -22,11 +22,11 @@ class Sections:
             raise UnmeasuredError(name)
         return self._stored[name]["figures"]
 
-    def printed(self, name):
-        """What a script printed, under its command. Anything but a table is shown as it came."""
+    def printed(self, name, first=0):
+        """What a script printed from its line `first`, under its command."""
         if name not in self._stored:
             return str(UnmeasuredError(name))
-        text = "\n".join(self[name]).strip()
+        text = "\n".join(self[name][first:]).strip()
         shown = text if text.startswith("|") else f"```text\n{text}\n```"
         return f"`python {COMMANDS[name]}`:\n\n{shown}"
 

@@ -79,7 +79,7 @@ search. The rates are against `champion-v0`, and the bands in the picture span t
 
 A stock `MaskablePPO("MlpPolicy")` with 16 environments, against `random`:
 
-{found.printed("sb3_stock")}
+{found.printed("sb3_stock", first=-1)}
 
 The short examples, each trained by self-play. The last two are measured over 4,000 games.
 
@@ -87,7 +87,7 @@ The short examples, each trained by self-play. The last two are measured over 4,
 
 {found.printed("tianshou")}
 
-{found.printed("torchrl")}"""
+{found.printed("torchrl", first=-1)}"""
 
 
 @section("Speed")
