@@ -73,7 +73,7 @@ def compare(name, bot, module, views, requests):
 
 
 def time_quickjs(bot, folder, requests):
-    script = export_js(bot, Path(folder, "bot.js"), "script")[0]
+    script = export_js(bot, Path(folder, "bot.js"), "script", overwrite=True)[0]
     timing = f"""
     const times = {json.dumps(requests)}.map((request) => {{
       const start = Date.now();
