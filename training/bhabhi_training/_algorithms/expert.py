@@ -38,7 +38,7 @@ class Expert(PPO):
         # The spread of the values says how much the choice matters. A won duel has only one value,
         # that of a winning move: if the network would have played another, all is at stake.
         spread = np.nanmax(found.values, axis=1) - np.nanmin(found.values, axis=1)
-        favourites = bot.predict(offered, beliefs=False).logits.argmax(axis=1)
+        favourites = bot.probabilities(offered).argmax(axis=1)
         untried = np.isnan(found.values[np.arange(len(rows)), favourites])
         policy, stake = np.zeros(turns.masks.shape, np.float32), np.zeros(turns.size, np.float32)
         policy[rows], stake[rows] = found.policy, np.where(untried, 1, spread)
