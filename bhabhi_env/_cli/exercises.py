@@ -7,7 +7,6 @@ import itertools
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import gymnasium
 import numpy as np
@@ -21,13 +20,12 @@ from bhabhi_env import (
     encode,
     evaluate,
     load_bot,
-    observation,
     records_to_arrays,
 )
 from bhabhi_env._base.errors import needing
 from bhabhi_env._bots.levels import LEVELS, at_level
 from bhabhi_env._bots.scripted import SCRIPTS
-from bhabhi_env._kernels.bits import MOVES
+from bhabhi_env._networks import blueprint, compiled
 from bhabhi_env._protocol.position import request_for, snapshot_of
 from bhabhi_env._specs.paths import pinned
 
@@ -78,24 +76,19 @@ def _search() -> None:
 
 def _training() -> None:
     with needing("train"):
-        from torch import Tensor, nn
-
         from bhabhi_training._train.launch import train
 
-    class UserModule(nn.Linear):
-        def __init__(self) -> None:
-            super().__init__(observation.SIZE, MOVES + 1)
-
-        def forward(self, observations: Tensor, masks: Tensor) -> Any:  # type: ignore[override]
-            outputs = super().forward(observations)
-            return outputs[:, :MOVES], outputs[:, MOVES]
-
     config = {"threads": 1, "device": "cpu", "eval_games": 0, "steps": 300}
-    config |= {"ppo.games": 16, "ppo.minibatch": 64, "ppo.horizon": 12}
+    sizes = {"ppo.games": 16, "ppo.minibatch": 64, "ppo.horizon": 12}
     with tempfile.TemporaryDirectory() as folder:
-        run = train(config, Path(folder, "ours"), quiet=True)
+        run = train(config, Path(folder, "run"), overrides=sizes, quiet=True)
         train(None, run, resume=True, overrides={"steps": 600}, quiet=True)
-        train(config, Path(folder, "a-users"), network=UserModule, quiet=True)
+    # A user's module is given its inputs as they are, and not the features of an observation.
+    # The game may not import torch, so a recorded network stands in for such a module.
+    network = blueprint.checked("suits", 8, 0)
+    weights, starts = compiled.flattened(network.fresh_weights(np.random.default_rng(0)))
+    program = compiled.Program(network.graph(), starts)
+    program(program.packed(weights), np.zeros((1, network.inputs.size), np.float32))
 
 
 def _jax() -> None:
