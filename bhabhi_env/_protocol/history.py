@@ -111,7 +111,7 @@ def _believe_counts(replay: Replay, counts: list[int | None]) -> None:
             replay.fault = replay.fault or replay.emptied.get(seat)
         elif count == 0 and seat in table.in_game and seat not in dict(table.trick):
             table.get_away(seat)
-    if replay.may_draw and 1 in counts and table.unplaced() == -1:
+    if replay.may_draw and table.drawn < 0 and 1 in counts and table.unplaced() == -1:
         table.discards.pop()  # another seat has drawn one of them, and no entry says which
     if reason := too_many_cards(table):
         replay.fault = replay.fault or Fault(RequestError("counts", reason))

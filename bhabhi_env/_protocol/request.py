@@ -217,7 +217,7 @@ def _move_in(entry: object, field: str, parse: Reader[int]) -> int:
         return _under_any_name(entry, field, MOVE_NAMES, parse)
     except RequestError as error:
         signs = SUIT_KEYS + ID_KEYS * (error.key == "missing")  # a turn may have an id of its own
-        if all(entry.get(name) is None for name in signs):
+        if error.key == "two_names" or all(entry.get(name) is None for name in signs):
             raise
     return parse(entry, field)
 

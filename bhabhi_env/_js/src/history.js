@@ -93,7 +93,8 @@ function believeCounts(replay, counts) {
     else if (!count && table.inGame.includes(seat) && !hasPlayed(table.trick, seat))
       table.getAway(seat);
   }
-  if (replay.mayDraw && counts.includes(1) && table.unplaced() === -1) table.discards.pop();
+  if (replay.mayDraw && table.drawn < 0 && counts.includes(1) && table.unplaced() === -1)
+    table.discards.pop();
   if (table.unplaced() < 0)
     replay.blame({ error: new RequestError("counts", tooManyCards(table)) });
   if (table.inGame.length < 2) replay.refuse("counts", "alone", request.seat);

@@ -133,7 +133,7 @@ function moveIn(entry, field, parse) {
     return underAnyName(entry, field, MOVE_NAMES, parse);
   } catch (error) {
     const signs = error.key === "missing" ? [...SUIT_KEYS, ...ID_KEYS] : SUIT_KEYS;
-    if (signs.every((name) => isAbsent(entry[name]))) throw error;
+    if (error.key === "two_names" || signs.every((name) => isAbsent(entry[name]))) throw error;
   }
   return parse(entry, field);
 }
